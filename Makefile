@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/locuslens demo
+
+test: install
+	$(BIN)/pytest
+
+# mypy and import-linter find a package by its folder's name, and the checkout may be called anything.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p .venv/source && ln -sfn "$(CURDIR)" .venv/source/locuslens
+	MYPYPATH=.venv/source $(BIN)/mypy -p locuslens.data -p locuslens.precompute -p locuslens.components \
+		-m locuslens -m locuslens.cli -m locuslens.app
+	PYTHONPATH=.venv/source $(BIN)/lint-imports

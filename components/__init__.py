@@ -1,0 +1,1 @@
+"""The viewer: figures, pages and exports of a resource."""

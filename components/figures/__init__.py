@@ -1,0 +1,1 @@
+"""Figure builders: tables in, a Plotly dict out."""

@@ -1,0 +1,270 @@
+"""The formats of summary statistics, as data, and how a header is matched to one.
+
+A format is known by its whole header, because A1, Allele1 and ALT mean different things to different programs.
+"""
+
+import fnmatch
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..errors import InputError, did_you_mean, examples
+from .text import Layout, fold, read_layout
+
+# What a column can be, and the names that say so in any file.
+ROLES = {
+    "chrom": "chrom chr chromosome chr_name chr_id contig",
+    "pos": "pos bp position base_pair_location basepair base_pair chr_pos bp_pos position(bp)",
+    "id": "variant_id variant id markername marker markerid snp snpid snp_id pid varid name",
+    "rsid": "rsid rs_id rsids rs_number rs snp snpid snp_id markername id",
+    "effect_allele": "effect_allele ea effectallele tested_allele assessed_allele coded_allele allele_effect",
+    "other_allele": "other_allele oa nea non_effect_allele noneffect_allele otherallele noncoded_allele",
+    "beta": "beta b effect effect_size log_odds logor log_or estimate slope",
+    "odds_ratio": "or odds_ratio oddsratio hazard_ratio hr",
+    "se": "se standard_error stderr std_err sebeta se_beta beta_se log(or)_se slope_se",
+    "ci_lower": "ci_lower l95 or_lower or_95l",
+    "ci_upper": "ci_upper u95 or_upper or_95u",
+    "z": "z zscore z_score z_stat t_stat tstat",
+    "p": "p pval p_value pvalue p_val pval_nominal",
+    "neg_log10_p": "neg_log10_p neg_log_10_p_value neglog10_pval log10p log10_p mlogp mlog10p lp nlp _log10p _log10(p)",
+    "ln_p": "ln_p lnp",
+    "eaf": "eaf effect_allele_frequency effect_allele_freq ea_freq",
+    "maf": "maf minor_af",
+    "n": "n n_total total_n sample_size samplesize n_samples",
+    "cases": "n_case n_cases ncase ncases nca",
+    "controls": "n_ctrl n_control n_controls ncontrol ncontrols nco",
+    "gene": "gene_id gene",
+    "phenotype": "phenotype_id molecular_trait_id phenotype probe",
+}
+# Pairs of columns that hold the alleles, without saying which has the effect.
+ALLELE_PAIRS = "a1,a2 a1,a0 ref,alt allele1,allele2 allele1,allele0 allele_1,allele_2 allelea,alleleb allele_a,allele_b"
+
+
+@dataclass(frozen=True)
+class Format:
+    key: str
+    label: str
+    signature: str  # columns that it always has; * is a wildcard and | gives alternatives
+    columns: str  # role=name|name. Other roles are found by their common names; role= turns one off.
+    build: str | None = None  # the build that its publisher uses
+    linear: bool = False  # effects are on a linear scale even for a binary trait
+    mitochondrion_is_25: bool = False
+
+
+FORMATS = [
+    Format("gwas_vcf", "GWAS-VCF", "chrom pos id ref alt qual filter info format",
+           "effect_allele=alt other_allele=ref beta=es se=se z=ez neg_log10_p=lp eaf=af n=ns|ss"),
+    Format("gwas_catalog_harmonised", "GWAS Catalog, harmonised before 2023", "hm_chrom hm_pos hm_effect_allele hm_other_allele",
+           "chrom=hm_chrom pos=hm_pos id= rsid=hm_rsid effect_allele=hm_effect_allele other_allele=hm_other_allele "
+           "beta=hm_beta odds_ratio=hm_odds_ratio ci_lower=hm_ci_lower ci_upper=hm_ci_upper z= "
+           "eaf=hm_effect_allele_frequency", build="GRCh38", mitochondrion_is_25=True),
+    Format("gwas_ssf", "GWAS-SSF", "chromosome base_pair_location effect_allele other_allele", "",
+           mitochondrion_is_25=True),
+    Format("plink2", "PLINK 2", "chrom pos id ref alt a1 test obs_ct",
+           "effect_allele=a1 other_allele=omitted ref=ref alt=alt eaf=a1_freq n=obs_ct test=test"),
+    Format("plink1_assoc", "PLINK 1.9 .assoc", "chr snp bp a1 f_a f_u a2 chisq p or", "effect_allele=a1 other_allele=a2 eaf=f_u"),
+    Format("plink1", "PLINK 1.9 .linear or .logistic", "chr snp bp a1 test nmiss beta|or stat p",
+           "effect_allele=a1 other_allele=a2 z=stat n=nmiss test=test"),
+    Format("regenie", "REGENIE", "chrom genpos id allele0 allele1 test beta se chisq log10p",
+           "pos=genpos effect_allele=allele1 other_allele=allele0 eaf=a1freq test=test failure=extra"),
+    Format("saige", "SAIGE", "chr pos markerid|snpid allele1 allele2 ac_allele2 af_allele2 beta se tstat p_value",
+           "effect_allele=allele2 other_allele=allele1 eaf=af_allele2 z="),
+    Format("bolt", "BOLT-LMM", "snp chr bp genpos allele1 allele0 a1freq beta se p_bolt_lmm_inf|p_bolt_lmm|p_linreg",
+           "effect_allele=allele1 other_allele=allele0 eaf=a1freq p=p_bolt_lmm|p_bolt_lmm_inf|p_linreg", linear=True),
+    Format("metal", "METAL", "markername allele1 allele2 effect|zscore p_value|log(p) direction",
+           "effect_allele=allele1 other_allele=allele2 eaf=freq1 neg_log10_p=log(p) n=n|totalsamplesize|weight"),
+    Format("fastgwa_binary", "fastGWA-GLMM", "chr snp pos a1 a2 n af1 t se_t p_nospa beta se p",
+           "effect_allele=a1 other_allele=a2 eaf=af1"),
+    Format("fastgwa", "fastGWA", "chr snp pos a1 a2 n af1 beta se p", "effect_allele=a1 other_allele=a2 eaf=af1", linear=True),
+    Format("gcta", "GCTA .ma", "snp a1 a2 freq b se p n", "effect_allele=a1 other_allele=a2 eaf=freq"),
+    Format("snptest", "SNPTEST", "rsid allelea|allele_a alleleb|allele_b *frequentist_add*pvalue",
+           "id=alternate_ids|id effect_allele=alleleb|allele_b other_allele=allelea|allele_a "
+           "p=*frequentist_add*pvalue beta=*frequentist_add*beta_1* se=*frequentist_add*se_1 maf=all_maf n=all_total "
+           "cases=cases_total controls=controls_total"),
+    Format("daner", "PGC daner", "chr snp bp a1 a2 frq_a_* frq_u_* or se p", "effect_allele=a1 other_allele=a2 eaf=frq_u_*"),
+    Format("finngen", "FinnGen", "chrom pos ref alt rsids pval beta sebeta",
+           "effect_allele=alt other_allele=ref eaf=af_alt", build="GRCh38"),
+    Format("neale", "Neale lab UK Biobank", "variant minor_allele minor_af n_complete_samples ac ytx beta se tstat pval",
+           "effect_allele=variant n=n_complete_samples allele_count=ac", build="GRCh37", linear=True),
+    Format("pan_ukb", "Pan-UK Biobank", "chr pos ref alt beta_* se_* neglog10_pval_*|pval_* low_confidence_*|*_meta",
+           "effect_allele=alt other_allele=ref beta=beta_{} se=se_{} neg_log10_p=neglog10_pval_{} ln_p=pval_{} "
+           "eaf=af_{}|af_controls_{}", build="GRCh37"),
+    Format("eqtl_catalogue", "eQTL Catalogue", "molecular_trait_id chromosome position ref alt variant pvalue beta se",
+           "effect_allele=alt other_allele=ref allele_count=ac allele_number=an", build="GRCh38"),
+    Format("gtex", "GTEx", "gene_id variant_id tss_distance pval_nominal slope slope_se", "effect_allele=variant_id eaf=af"),
+    Format("tensorqtl", "tensorQTL", "phenotype_id variant_id start_distance|tss_distance pval_nominal slope slope_se",
+           "effect_allele=variant_id eaf=af"),
+    Format("eqtlgen", "eQTLGen", "pvalue snp snpchr snppos assessedallele otherallele zscore gene",
+           "chrom=snpchr pos=snppos effect_allele=assessedallele n=nrsamples", build="GRCh37"),
+    Format("qtltools", "QTLtools nominal", "phe_id var_id var_chr var_from nom_pval slope",
+           "phenotype=phe_id id=var_id rsid=var_id chrom=var_chr pos=var_from effect_allele=var_id p=nom_pval"),
+]  # fmt: skip
+GENERIC = Format("generic", "Common column names", "", "")
+# Tables that are easily taken for summary statistics.
+NOT_SUMSTATS = {
+    "pubmedid strongest_snp_risk_allele": "the GWAS Catalog's list of top hits. Use it as an [[annotation]], or "
+    "download the study's full summary statistics",
+    "cs_id pip": "a table of fine-mapped variants. Import it under [[finemapping]]",
+    "prob cs": "a table of fine-mapped variants. Import it under [[finemapping]]",
+    "prob log10bf": "FINEMAP's output. Import it under [[finemapping]]",
+}
+VCF_FIELDS = ("ES", "SE", "LP", "AF", "NS", "SS", "EZ")
+_QTLTOOLS = "phe_id phe_chr phe_from phe_to phe_strd n_var_in_cis dist_phe_var var_id var_chr var_from var_to nom_pval r_squared slope"  # noqa: E501
+_KNOWN = {name for names in ROLES.values() for name in names.split()} | {
+    name for row in FORMATS for name in re.split(r"[ |]", row.signature)
+}
+
+
+@dataclass(frozen=True)
+class Recognised:
+    """A file's format, and which column plays which role."""
+
+    layout: Layout
+    format: Format
+    roles: dict[str, int] = field(repr=False)
+    signed: bool  # whether the effect allele is known
+    trait_column: int | None = None  # of a GWAS-VCF, whose fields count as columns after the file's own
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.layout.names + (VCF_FIELDS if self.trait_column else ())
+
+    @property
+    def alleles_in_id(self) -> bool:
+        return "id" in self.roles and self.roles.get("effect_allele", self.roles["id"]) == self.roles["id"]
+
+    @property
+    def effect_column(self) -> str | None:
+        if not self.signed:
+            return None
+        name = self.names[self.roles["effect_allele"]]
+        return f"the last allele of {name}" if self.alleles_in_id else name
+
+    @property
+    def header_counts(self) -> tuple[int, int] | None:
+        """Cases and controls, which daner files keep in their column names."""
+        counts = re.search(r"(?i)frq_a_(\d+) frq_u_(\d+)", " ".join(self.names))
+        return (int(counts[1]), int(counts[2])) if counts else None
+
+
+def recognise(
+    path: Path, *, columns: Mapping[str, str] | None = None, format: str | None = None, subset: str | None = None
+) -> Recognised:
+    """Match a file's header to a format. Stop wherever a guess could reverse a sign."""
+    columns = columns or {}
+    layout = _name_positional(read_layout(path, known={*_KNOWN, *columns.values()}), format)
+    names = [fold(name) for name in layout.names]
+    for signature, what in NOT_SUMSTATS.items():
+        if not columns and _has(names, signature):
+            raise InputError(f"{path}: this is not summary statistics but {what}.")
+    known = {row.key: row for row in [*FORMATS, GENERIC]}
+    if format and format not in known:
+        raise InputError(f'{path}: there is no format "{format}". {did_you_mean(format, known)}')
+    row = known[format] if format else next((row for row in FORMATS if _has(names, row.signature)), GENERIC)
+    trait_column = None
+    if row.key == "gwas_vcf":
+        trait_column = 9 + _choose(path, layout.names[9:], subset, "trait")
+        names = [*names[:9], *[""] * len(names[9:]), *map(fold, VCF_FIELDS)]
+    elif row.key == "pan_ukb":
+        ancestries = [name[5:] for name in layout.names if fold(name).startswith("beta_")]
+        subset = ancestries[_choose(path, ancestries, subset, "ancestry")]
+    patterns = {role: text.replace(" ", "|") for role, text in ROLES.items()}
+    patterns |= dict(entry.split("=") for entry in row.columns.replace("{}", fold(subset or "")).split())
+    roles = {role: at for role, pattern in patterns.items() if (at := _find(names, pattern)) is not None}
+    roles = _apply_columns(layout, names, roles, columns)
+    for at in set(roles.values()):
+        if names.count(names[at]) > 1:
+            raise InputError(f'{path}: two columns are called "{layout.names[at]}". Rename or remove one.')
+    signed = "effect_allele" in roles
+    if signed and roles["effect_allele"] in (roles.get("id"), roles.get("rsid")):
+        roles["id"] = roles["effect_allele"]
+    elif "other_allele" not in roles or not signed:
+        roles |= _allele_pair(layout, names, roles)
+    found = Recognised(layout, row, roles, signed, trait_column)
+    _require_enough(found)
+    return found
+
+
+def _name_positional(layout: Layout, format: str | None) -> Layout:
+    """Name the columns of the two formats that go by position."""
+    first = layout.names
+    if len(first) in (15, 16) and first[4] in ("+", "-") and first[5].isdigit():
+        names = (*_QTLTOOLS.split(), *["slope_se"] * (len(first) == 16), "best_hit")
+        return replace(layout.headerless(), names=names)
+    if format == "gcta" and len(first) == 8:
+        return replace(layout, names=("SNP", "A1", "A2", "freq", "b", "se", "p", "N"))
+    return layout
+
+
+def _find(names: list[str], pattern: str) -> int | None:
+    matches = (name for choice in pattern.split("|") if choice for name in fnmatch.filter(names, choice))
+    return names.index(name) if (name := next(matches, None)) else None
+
+
+def _has(names: list[str], signature: str) -> bool:
+    return all(_find(names, pattern) is not None for pattern in signature.split())
+
+
+def _choose(path: Path, choices: list[str] | tuple[str, ...], subset: str | None, what: str) -> int:
+    folded = [fold(choice) for choice in choices]
+    if not choices:
+        raise InputError(f"{path}: this VCF has no column of statistics. Give a GWAS-VCF or a table.")
+    if subset is None and len(choices) == 1:
+        return 0
+    if fold(subset or "") not in folded:
+        raise InputError(f"{path}: choose the {what} with `subset`. It has {examples(choices, 10)}.")
+    return folded.index(fold(subset or ""))
+
+
+def _apply_columns(
+    layout: Layout, names: list[str], roles: dict[str, int], columns: Mapping[str, str]
+) -> dict[str, int]:
+    chosen = {}
+    for role, name in columns.items():
+        if role not in ROLES:
+            raise InputError(f'{layout.path}: "{role}" is not a key of `columns`. {did_you_mean(role, ROLES)}')
+        if fold(name) not in names:
+            raise InputError(f'{layout.path}: there is no column "{name}". {did_you_mean(name, layout.names)}')
+        chosen[role] = names.index(fold(name))
+    if "effect_allele" in chosen and roles.get("effect_allele", chosen["effect_allele"]) != chosen["effect_allele"]:
+        # The format's frequency was of its own effect allele, which is now the other one.
+        roles = roles | {"other_allele": roles["effect_allele"]}
+        roles = {role: at for role, at in roles.items() if role not in ("eaf", "allele_count")}
+    for rivals in ({"p", "neg_log10_p", "ln_p"}, {"beta", "odds_ratio"}):
+        if rivals & chosen.keys():
+            roles = {role: at for role, at in roles.items() if role not in rivals}
+    return {role: at for role, at in roles.items() if at not in chosen.values() or role in ("id", "rsid")} | chosen
+
+
+def _allele_pair(layout: Layout, names: list[str], roles: dict[str, int]) -> dict[str, int]:
+    pairs = [
+        [names.index(name) for name in pair]
+        for text in ALLELE_PAIRS.split()
+        if {*(pair := text.split(","))} <= {*names}
+    ]
+    if "effect_allele" in roles:
+        effect = roles["effect_allele"]
+        if partners := [sum(pair) - effect for pair in pairs if effect in pair]:
+            return {"other_allele": partners[0]}
+        return {"ref": pairs[0][0], "alt": pairs[0][1]} if pairs else {}
+    lone = [at for at, name in enumerate(names) if re.fullmatch(r"a1|alt|allele_?1|(risk_|minor_)?allele", name)]
+    if (pairs or lone) and roles.keys() & {"beta", "odds_ratio", "z"}:
+        candidates = [layout.names[at] for at in (pairs[0] if pairs else lone)]
+        raise InputError(
+            f"{layout.path}: the header does not say which allele has the effect ({' or '.join(candidates)}). Look it "
+            f'up in the file\'s documentation, then set columns = {{ effect_allele = "NAME" }} in the study file, or '
+            "pass --column effect_allele=NAME."
+        )
+    return {"effect_allele": pairs[0][1], "other_allele": pairs[0][0]} if pairs else {}
+
+
+def _require_enough(found: Recognised) -> None:
+    roles, where = found.roles.keys(), f"{found.layout.path}: among {examples(found.layout.names, 20)}"
+    has_effect = roles & {"beta", "odds_ratio"} and roles & {"se", "ci_lower"}
+    if not (has_effect or roles & {"p", "neg_log10_p", "ln_p", "z"}):
+        raise InputError(f'{where} there is no p-value, z, or effect with its error. Set columns = {{ p = "NAME" }}.')
+    if not roles & {"pos", "id", "rsid"}:
+        raise InputError(
+            f'{where} there is no position or variant id. Set columns = {{ chrom = "NAME", pos = "NAME" }}.'
+        )

@@ -1,0 +1,301 @@
+"""Delimited text as people save it. Every table that LocusLens reads comes through here.
+
+Fields are read as text and converted by name, because type sniffers turn 1e-400 into 0 and the allele T into a boolean.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from xopen import xopen
+
+from ..errors import InputError
+from ..genome import MAX_POSITION, normalise_chrom
+
+MAX_LINE_BYTES = 16 * 2**20
+CHUNK_BYTES = 8 * 2**20
+MISSING = pa.array(["", ".", "-", "NA", "na", "Na", "N/A", "n/a", "#NA", "#N/A", "NaN", "nan", "-nan", "NAN", "NULL",
+                    "null", "None"])  # fmt: skip
+NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_SAMPLE_LINES = 200
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The file's bytes, decompressed. Whatever goes wrong in reading them becomes one clear message."""
+    try:
+        with xopen(path, "rb", threads=0) as stream:
+            yield stream
+    except FileNotFoundError:
+        raise InputError(f"{path}: there is no such file. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as tab-separated text in UTF-8.") from None
+    except (PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{path}: it cannot be read ({error.strerror}). Check the path and its permissions.") from None
+    except Exception as error:
+        # Each decompressor behind xopen has an error class of its own.
+        if not isinstance(error, EOFError | OSError) and not re.search("zlib|isal|zstd|lzma", type(error).__module__):
+            raise
+        raise InputError(f"{path}: the file is cut short or damaged ({error}). Copy or download it again.") from None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a file's table starts and how it is cut."""
+
+    path: Path
+    separator: str  # a space stands for any run of white space
+    names: tuple[str, ...]  # the header, or the first row when there is none
+    skip: int  # lines before the first row of data
+    preamble: tuple[str, ...]
+
+    def find(self, *names: str) -> int | None:
+        """The first of these columns that the header has, whatever its letter case."""
+        folded = [fold(name) for name in self.names]
+        return next((folded.index(fold(name)) for name in names if fold(name) in folded), None)
+
+    def headerless(self) -> "Layout":
+        """The same table, with the line that was taken for a header read as data."""
+        names = tuple(f"column {number + 1}" for number in range(len(self.names)))
+        return Layout(self.path, self.separator, names, self.skip - 1, self.preamble)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a table, as text."""
+
+    layout: Layout
+    columns: dict[int, pa.Array]
+    lines: np.ndarray
+    ragged: list[tuple[int, str]]  # lines with the wrong number of fields
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def filter(self, keep: np.ndarray) -> "Rows":
+        mask = pa.array(keep)
+        columns = {index: column.filter(mask) for index, column in self.columns.items()}
+        return Rows(self.layout, columns, self.lines[keep], self.ragged)
+
+    def text(self, column: int) -> np.ndarray:
+        return self.columns[column].to_numpy(zero_copy_only=False)
+
+    def chroms(self, column: int) -> np.ndarray:
+        return map_distinct(self.columns[column], normalise_chrom)
+
+    def numbers(self, column: int) -> np.ndarray:
+        """A column as floats, NaN where it is missing."""
+        values, unreadable = parse_numbers(self.columns[column])
+        self.require(~unreadable, column, "is not a number. Write numbers like 1234.5, and NA for a missing value")
+        return values
+
+    def positions(self, column: int) -> np.ndarray:
+        values, _ = parse_numbers(self.columns[column], whole=True)
+        self.require(is_position(values, first=0), column, "is not a position. Write a whole number of bases")
+        return values.astype(np.int64)
+
+    def require(self, valid: np.ndarray, column: int, problem: str) -> None:
+        if not valid.all():
+            row = int(np.argmin(valid))
+            value = self.columns[column][row].as_py()[:60]
+            where = f"{self.layout.path}, line {self.lines[row]}"
+            raise InputError(f'{where}: {value!r} in "{self.layout.names[column]}" {problem}.')
+
+
+def fold(name: str) -> str:
+    """A column's name without what varies between copies of a file."""
+    return re.sub(r"[\s_.-]+", "_", name.strip().lstrip("#").strip().lower())
+
+
+def read_layout(path: Path, *, known: Collection[str] = ()) -> Layout:
+    """Find the separator and the header. `known` are column names that mark a header out from a title."""
+    preamble, sample = [], []
+    with open_bytes(path) as stream:
+        for number, raw in enumerate(islice(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1_000_000), 1):
+            _check_length(path, len(raw))
+            line = raw.decode("utf-8-sig").rstrip("\r\n")
+            if "\0" in line or "\r" in line:
+                raise InputError(f"{path}: this is not plain text with ordinary line ends. Save it as UTF-8 text.")
+            if line.startswith("##"):
+                preamble.append(line)
+            elif line.strip(' \t,;"'):
+                sample.append((number, line))
+            if len(sample) == _SAMPLE_LINES:
+                break
+    if not sample:
+        raise InputError(f"{path}: the file is empty.")
+    separator, width = _separator([line for _, line in sample[len(sample) // 2 :]])
+    folded = {fold(name) for name in known}
+    rows = [(number, _split(line, separator)) for number, line in sample]
+    named = [row for row in rows if sum(fold(field) in folded for field in row[1][:200]) >= 2] if folded else []
+    for place, (number, fields) in enumerate(named or rows):
+        filled = sum(map(bool, fields))
+        is_comment = fields[0].startswith("#") and place + 1 < len(rows) and rows[place + 1][1][0].startswith("#")
+        if named or (not is_comment and len(fields) >= width - 1 and filled >= max(min(2, width - 1), width / 2)):
+            if len(fields) == width - 1 and not named:
+                following = rows[place + 1][1][1:] if place + 1 < len(rows) else []
+                if not any(re.match(NUMBER, field) for field in following):
+                    continue
+                fields = ["", *fields]  # R leaves the column of row names unnamed
+            return Layout(path, separator, tuple(fields), number, tuple(preamble))
+    raise InputError(f"{path}: no table was found. Give every row the same number of tab-separated fields.")
+
+
+def read_chunks(layout: Layout, columns: Sequence[int] | None = None, *, ragged_ok: bool = False) -> Iterator[Rows]:
+    """Stream the table. Blank rows, comments and repeats of the header are passed over."""
+    wanted = sorted(set(range(len(layout.names)) if columns is None else columns))
+    line = layout.skip + 1
+    with open_bytes(layout.path) as stream:
+        for _ in range(layout.skip):
+            stream.readline()
+        while chunk := stream.read(CHUNK_BYTES):
+            rest = stream.readline(MAX_LINE_BYTES)
+            _check_length(layout.path, len(rest))
+            chunk += rest
+            rows, count = _parse_chunk(layout, chunk, wanted, line)
+            if rows.ragged:
+                number, text = rows.ragged[-1 if ragged_ok else 0]
+                if not chunk.endswith(b"\n") and number == line + count - 1:
+                    raise InputError(f"{layout.path}: the file is cut short in line {number}. Copy it again.")
+                if not ragged_ok:
+                    raise InputError(
+                        f"{layout.path}, line {number}: {len(_split(text, layout.separator))} fields where the table "
+                        f"has {len(layout.names)} ({text[:50]!r}). Complete or remove the line."
+                    )
+            line += count
+            yield rows
+
+
+def read_rows(layout: Layout, columns: Sequence[int] | None = None) -> Rows:
+    """The whole table at once."""
+    chunks = [chunk for chunk in read_chunks(layout, columns) if len(chunk)]
+    if not chunks:
+        raise InputError(f"{layout.path}: the table has no rows.")
+    joined = {index: pa.concat_arrays([chunk.columns[index] for chunk in chunks]) for index in chunks[0].columns}
+    return Rows(layout, joined, np.concatenate([chunk.lines for chunk in chunks]), [])
+
+
+def parse_numbers(text: pa.Array, *, whole: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Floats (NaN where missing), and which fields held something that is not a number."""
+    try:
+        return _floats(text), np.zeros(len(text), bool)
+    except pa.ArrowInvalid:
+        text = pc.if_else(pc.is_in(text, MISSING), pa.scalar(None, pa.string()), text)
+    try:
+        return _floats(text), np.zeros(len(text), bool)
+    except pa.ArrowInvalid:
+        text = plain_numbers(text, whole=whole)
+    readable = pc.match_substring_regex(text, NUMBER)
+    values = _floats(pc.if_else(readable, text, pa.scalar(None, pa.string())))
+    return values, ~readable.fill_null(True).to_numpy(zero_copy_only=False)
+
+
+def plain_numbers(text: pa.Array, *, whole: bool = False) -> pa.Array:
+    """Undo a spreadsheet's spelling of numbers, where it has one reading. A lone 1,234 has two, and stays as it is."""
+    text = pc.replace_substring(text, "−", "-")
+    if whole:
+        grouped = pc.match_substring_regex(text, r"^\d{1,3}([,' \x{a0}\x{202f}]\d{3})+$|^\d{1,3}(\.\d{3}){2,}$")
+        return pc.if_else(grouped, pc.replace_substring_regex(text, r"\D", ""), text)
+    comma = pc.match_substring_regex(text, r"(?i)^[+-]?\d*,\d+(e[+-]?\d+)?$")
+    certain = pc.and_not(comma, pc.match_substring_regex(text, r"^[+-]?[1-9]\d{0,2},\d{3}$"))
+    if pc.any(certain).as_py() and not pc.any(pc.match_substring_regex(text, r"\.\d")).as_py():
+        return pc.replace_substring(text, ",", ".")
+    return text
+
+
+def is_position(values: np.ndarray, *, first: int = 1) -> np.ndarray:
+    return (values >= first) & (values <= MAX_POSITION) & (values == np.floor(values))
+
+
+def map_distinct(text: pa.Array, convert: Callable[[str], object], dtype: type = object) -> np.ndarray:
+    """`convert` of every field, called once for each distinct one."""
+    encoded = text.dictionary_encode()
+    return np.array([convert(value) for value in encoded.dictionary.to_pylist()], dtype)[encoded.indices.to_numpy()]
+
+
+def _floats(text: pa.Array) -> np.ndarray:
+    return text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+
+
+def _check_length(path: Path, length: int) -> None:
+    if length >= MAX_LINE_BYTES:
+        raise InputError(f"{path}: a line is longer than {MAX_LINE_BYTES >> 20} MB. Check that this is a text table.")
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return [field.strip('"') for field in line.split()]
+    try:
+        return [field.strip() for field in next(csv.reader([line], delimiter=separator))]
+    except csv.Error:
+        return [line]
+
+
+def _separator(lines: list[str]) -> tuple[str, int]:
+    """The separator that cuts most lines into the same number of fields, and that number."""
+    found = []
+    for separator in "\t;,| ":
+        width, votes = Counter(len(_split(line, separator)) for line in lines[-25:]).most_common(1)[0]
+        if width > 1:
+            found.append((votes > 0.6 * len(lines[-25:]), separator, width))
+    steady = [(separator, width) for is_steady, separator, width in found if is_steady]
+    candidates = steady or [(separator, width) for _, separator, width in found] or [("\t", 1)]
+    # A mark that is only part of some field (a list of ids, a decimal comma) cuts fewer fields than the real one.
+    widest = max(width for _, width in candidates)
+    return next(pair for pair in candidates if pair[1] > 2 or pair[1] == widest)
+
+
+def _parse_chunk(layout: Layout, chunk: bytes, wanted: list[int], first_line: int) -> tuple[Rows, int]:
+    separator = layout.separator
+    if separator == " " and (chunk[:1] == b" " or any(gap in chunk for gap in (b"  ", b"\t", b"\n ", b" \n", b" \r"))):
+        chunk = b"\n".join(b" ".join(line.split()) for line in chunk.split(b"\n"))
+    if not chunk.isascii():
+        chunk = chunk.decode("utf-8-sig").encode()
+    skipped: list[tuple[int, str]] = []
+
+    def skip(row: pa.csv.InvalidRow) -> str:
+        skipped.append((row.number - 1, row.text))
+        return "skip"
+
+    names = [str(index) for index in range(len(layout.names))]
+    table = pa.csv.read_csv(
+        io.BytesIO(chunk or b"\n"),
+        pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 2),
+        pa.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=skip),
+        pa.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), include_columns=[names[i] for i in wanted], check_utf8=False
+        ),
+    )
+    count = len(table) + len(skipped)
+    if b'"' in chunk and count < chunk.count(b"\n"):
+        raise InputError(f"{layout.path}: a quotation mark after line {first_line - 1} is never closed. Remove it.")
+    lines = first_line + np.delete(np.arange(count), [offset for offset, _ in skipped])
+    columns = {index: table[str(index)].combine_chunks() for index in wanted}
+    if separator != " " and (b" " in chunk or b"\xc2\xa0" in chunk):
+        columns = {index: pc.utf8_trim_whitespace(column) for index, column in columns.items()}
+    ragged = [(first_line + at, text) for at, text in skipped if text.strip(' \t,;"') and not text.startswith("#")]
+    rows = Rows(layout, columns, lines, ragged)
+    filler = _matches_all(columns, dict.fromkeys(wanted, "")) | _matches_all(columns, dict(enumerate(layout.names)))
+    if 0 in columns:
+        filler |= pc.starts_with(columns[0], "#").to_numpy(zero_copy_only=False)
+    return rows.filter(~filler) if filler.any() else rows, count
+
+
+def _matches_all(columns: dict[int, pa.Array], values: dict[int, str]) -> np.ndarray:
+    matches = np.ones(len(next(iter(columns.values()))), bool)
+    for index, column in columns.items():
+        matches &= pc.equal(column, values[index]).to_numpy(zero_copy_only=False)
+        if not matches.any():
+            break
+    return matches

@@ -1,0 +1,312 @@
+"""The resource's tables. This module drives their creation, their validation and the format reference."""
+
+from dataclasses import dataclass, field
+
+# Raised only when a stored table changes in a way that older readers would misread. A new table keeps it.
+FORMAT_VERSION = 1
+
+TEXT, INT, BIGINT, REAL, DOUBLE, BOOL, BLOB = "VARCHAR", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "BOOLEAN", "BLOB"
+
+
+@dataclass(frozen=True)
+class Column:
+    type: str
+    about: str
+    derived: str | None = None  # SQL. Such a column is computed on export, and not stored.
+
+
+@dataclass(frozen=True)
+class Table:
+    about: str
+    columns: dict[str, Column]
+    order: str | None = None  # tables too big to sort arrive in order of position
+    unique: str | None = None  # tasks may repeat rows that agree in these columns
+    stored: dict[str, Column] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stored", {name: c for name, c in self.columns.items() if not c.derived})
+
+
+# Columns that mean the same in every table.
+COMMON = {
+    "locus": Column(TEXT, "The locus id, made of the trait and the gene or coordinates."),
+    "trait": Column(TEXT, "The name of a `[[gwas]]` or `[[qtl]]`."),
+    "gene": Column(TEXT, "The unversioned Ensembl id where known, else the name as given. Empty for a GWAS locus."),
+    "symbol": Column(TEXT, "The gene's symbol."),
+    "chrom": Column(TEXT, "The chromosome, without prefix."),
+    "pos": Column(INT, "The position, 1-based."),
+    "start": Column(INT, "The first base, 1-based."),
+    "end": Column(INT, "The last base."),
+    "variant": Column(TEXT, "`chrom:pos:other:effect`. For a variant in a panel the alleles are REF:ALT."),
+    "rsid": Column(TEXT, "The variant's rsID."),
+    "effect_allele": Column(TEXT, "The allele that effects and frequencies refer to."),
+    "other_allele": Column(TEXT, "The other allele."),
+    "method": Column(TEXT, "`stepwise`, `all_but_one`, `susie`, `abf`, or an import's name."),
+    "signal": Column(INT, "The signal's number within its locus and method, from 1."),
+    "scan": Column(INT, "The profile in `associations`. 0 is the marginal one."),
+    "beta": Column(DOUBLE, "The effect per copy of the effect allele; a log odds ratio for odds ratios."),
+    "se": Column(DOUBLE, "Its standard error."),
+    "z": Column(DOUBLE, "The signed test statistic."),
+    "neg_log10_p": Column(DOUBLE, "-log10 p."),
+    "eaf": Column(DOUBLE, "The effect allele's frequency."),
+    "n": Column(DOUBLE, "The sample size."),
+    "pip": Column(DOUBLE, "The posterior inclusion probability. Empty for the NLP/LD sets."),
+    "panel": Column(TEXT, "The name of a `[[panel]]`."),
+    "status": Column(TEXT, "`ok`, `no signal`, `not tested` or `failed`."),
+    "reason": Column(TEXT, "Why, in words."),
+    "flags": Column(TEXT, "The locus's warnings, separated by semicolons; see `flags`."),
+    "track": Column(TEXT, "The name of an `[[annotation]]`."),
+    "section": Column(TEXT, "The kind of section in the study file."),
+    "name": Column(TEXT, "The section's name."),
+    "tier": Column(TEXT, "The tier's key."),
+    "source": Column(TEXT, "The annotation or method that gives the evidence."),
+}
+LOCUS = "locus trait gene"
+VARIANT = "variant rsid chrom pos effect_allele other_allele"
+_ALLELES = {
+    "effect_allele": Column(TEXT, COMMON["effect_allele"].about, "nullif(split_part(variant, ':', 4), '')"),
+    "other_allele": Column(TEXT, COMMON["other_allele"].about, "nullif(split_part(variant, ':', 3), '')"),
+}
+
+
+def _columns(common: str, *, single: str = "", **own: tuple[str, str] | Column) -> dict[str, Column]:
+    """Common columns by name, those in `single` at single precision, and then the table's own."""
+    columns = {name: COMMON[name] for name in common.split()}
+    columns |= {name: Column(REAL, COMMON[name].about) for name in single.split()}
+    return columns | {name: spec if isinstance(spec, Column) else Column(*spec) for name, spec in own.items()}
+
+
+TABLES: dict[str, Table] = {
+    "about": Table(
+        "The format version, the study's name and build, and the versions of the software.",
+        _columns("", key=(TEXT, "What is recorded."), value=(TEXT, "Its value.")),
+    ),
+    "contents": Table(
+        "The tables that were written, for `info` to verify.",
+        _columns("", table=(TEXT, "A table's name."), rows=(BIGINT, "Its number of rows.")),
+    ),
+    "sections": Table(
+        "The study file's sections.",
+        _columns(
+            "section name",
+            status=(TEXT, "`ok`, or `not run` where this version has no step for it."),
+            settings=(TEXT, "Its settings as JSON, with files by name only."),
+        ),
+    ),
+    "inputs": Table(
+        "The files that were read.",
+        _columns(
+            "section name",
+            key=(TEXT, "The key that names the file."),
+            file=(TEXT, "The file's name, without its folder."),
+            bytes=(BIGINT, "Its size."),
+            sha256=(TEXT, "Its checksum."),
+        ),
+    ),
+    "counts": Table(
+        "What was read, kept, repaired and set aside.",
+        _columns(
+            "name",
+            kind=(TEXT, "`read`, `kept`, `set aside`, `repaired`, `aligned` or `samples`."),
+            reason=COMMON["reason"],
+            count=(BIGINT, "How many rows or samples."),
+        ),
+    ),
+    "panels": Table(
+        "The sources of LD.",
+        _columns(
+            "panel",
+            samples=(INT, "The number of people."),
+            public=(BOOL, "Whether its genotypes are in `genotypes`."),
+        ),
+    ),
+    "traits": Table(
+        "The GWAS and QTL studies.",
+        _columns(
+            "trait panel n",
+            kind=(TEXT, "`gwas` or `qtl`."),
+            type=(TEXT, "`quantitative` or `binary`."),
+            in_sample=(BOOL, "Whether the LD is of the very people studied."),
+            threshold=(DOUBLE, "The p-value that starts a signal."),
+            format=(TEXT, "The format that the summary statistics were read as."),
+            effect_column=(TEXT, "Where in that file the effect allele was found."),
+            inflation=(DOUBLE, "The genomic-control lambda."),
+        ),
+    ),
+    "genes": Table(
+        "Gene models.",
+        _columns(
+            "gene symbol chrom start end",
+            strand=(TEXT, "`+`, `-`, or `.` if unknown."),
+            tss=(INT, "The transcription start."),
+            biotype=(TEXT, "The kind of gene."),
+        ),
+        order="chrom, start, gene",
+    ),
+    "exons": Table(
+        "Each gene's exons and coding stretches, merged over its transcripts.",
+        _columns("gene chrom start end", coding=(BOOL, "True for a coding stretch, which lies within an exon.")),
+        order="chrom, start, gene, coding",
+    ),
+    "recombination": Table(
+        "The genetic map.", _columns("chrom pos", rate=(REAL, "cM/Mb from here to the next position."))
+    ),
+    "loci": Table(
+        "One row for each QTL gene and each GWAS region.",
+        _columns(
+            f"{LOCUS} symbol chrom start end status reason flags",
+            phenotype=(TEXT, "The QTL's own id, which tells apart the probes or transcripts of one gene."),
+            variants=(INT, "The number of variants with a statistic."),
+            variant=(TEXT, "The most strongly associated variant."),
+            rsid=COMMON["rsid"],
+            pos=(INT, "Its position."),
+            neg_log10_p=(DOUBLE, "Its -log10 p."),
+            method=(TEXT, "The method shown first."),
+            signals=(INT, "That method's number of trusted signals."),
+            set_size=(INT, "The size of its first set."),
+        ),
+        order="trait, try_cast(chrom AS INTEGER), chrom, start, locus",
+    ),
+    "flags": Table(
+        "Warnings about a locus.",
+        _columns("locus", flag=(TEXT, "The warning's key."), detail=(TEXT, "What was measured.")),
+        order="locus, flag",
+    ),
+    "fits": Table(
+        "Each method's outcome at each locus. A method without a row was not run.",
+        _columns("locus method status reason"),
+    ),
+    "scans": Table(
+        "The conditional profiles, and which signal each belongs to. Identical profiles are stored once.",
+        _columns(
+            "locus signal scan",
+            method=(TEXT, "`stepwise`, `all_but_one`, or `residual` for the profile given every lead."),
+            given=(TEXT, "The variants conditioned on, separated by spaces."),
+        ),
+    ),
+    "associations": Table(
+        "The marginal and conditional statistics of every variant in every locus.",
+        _columns("locus scan variant chrom pos", single="beta se z neg_log10_p eaf", **_ALLELES),
+    ),
+    "signals": Table(
+        "Each method's signals. The statistics are conditional for `stepwise` and `all_but_one`, else marginal.",
+        _columns(
+            f"{LOCUS} method signal {VARIANT} beta se z neg_log10_p pip",
+            set_size=(INT, "The number of variants in its set."),
+            coverage=(DOUBLE, "The posterior probability that the set holds the effect."),
+            purity=(DOUBLE, "The smallest absolute correlation between two members."),
+            log_bf=(DOUBLE, "The natural-log Bayes factor."),
+            trusted=(BOOL, "False if it is kept out of tiers, colocalisation and headlines."),
+            flags=(TEXT, "The signal's warnings, separated by semicolons."),
+        ),
+    ),
+    "credible_sets": Table(
+        "The members of each signal's set.",
+        _columns(
+            f"{LOCUS} method signal {VARIANT} pip neg_log10_p",
+            r2=(DOUBLE, "LD with the signal's lead."),
+            trusted=(BOOL, "As in `signals`."),
+        ),
+    ),
+    "posteriors": Table(
+        "Each Bayesian method's PIPs of 0.001 or more, inside its sets or not.",
+        _columns("locus method variant chrom pos pip"),
+    ),
+    "variants": Table(
+        "The names of the variants in loci.",
+        _columns("variant rsid chrom pos"),
+        order="chrom, pos, variant",
+        unique="variant",
+    ),
+    "genotypes": Table(
+        "A public panel's genotypes in loci, without sample ids. No other table holds values of individuals.",
+        _columns(
+            "panel variant chrom pos",
+            calls=(BLOB, "Two bit planes, padded to 64 bits: 0 is (0, 0), 1 is (1, 0), 2 is (1, 1), missing (0, 1)."),
+        ),
+        order="panel, chrom, pos, variant",
+        unique="panel, variant",
+    ),
+    "ld": Table(
+        "For other panels, LD with at most 50 leads and set members a locus.",
+        _columns(
+            "locus variant chrom pos",
+            r=(BLOB, "100 r as signed bytes (-128 if unknown), for the marginal variants by position and key."),
+        ),
+    ),
+    "sumstats": Table(
+        "Every kept row of each GWAS, on the study's build, with its alleles as the file has them.",
+        _columns(
+            "trait chrom pos effect_allele other_allele",
+            single="beta se z neg_log10_p eaf n",
+            maf=(REAL, "The minor allele frequency, where the file gives that and no `eaf`."),
+            rs=(BIGINT, "The number in the rsID."),
+            repair=(TEXT, "What was done about a p-value that underflowed."),
+            variant=Column(
+                TEXT, "`chrom:pos:other:effect`.", "concat_ws(':', chrom, pos, other_allele, effect_allele)"
+            ),
+        ),
+    ),
+    "set_aside": Table(
+        "The rows of summary statistics that were not kept.",
+        _columns(
+            "trait chrom pos reason",
+            single="neg_log10_p",
+            rs=(BIGINT, "The number in the rsID."),
+            file=(TEXT, "The file's name."),
+            line=(BIGINT, "The line in it."),
+        ),
+    ),
+    "alignments": Table(
+        "How each variant of a locus from summary statistics met the panel.",
+        _columns(
+            "locus variant chrom pos",
+            single="z eaf n",
+            outcome=(TEXT, "`same`, `swapped`, `complemented`, `ambiguous`, `absent` and so on."),
+            panel_eaf=(REAL, "The effect allele's frequency in the panel."),
+            expected_z=(REAL, "The z that its neighbours predict."),
+            flipped=(BOOL, "Whether its sign is likely to be wrong."),
+        ),
+    ),
+    "quality": Table(
+        "How well the panel suits each locus from summary statistics.",
+        _columns(
+            "locus",
+            aligned=(INT, "The number of variants that have LD and a sign."),
+            coverage=(DOUBLE, "The share of the panel's common variants that have a statistic."),
+            s=(DOUBLE, "The LD-mismatch parameter of susieR's `estimate_s_rss`. Near 0 is consistent."),
+        ),
+    ),
+    "manhattan": Table(
+        "Each GWAS, thinned to what a genome-wide plot can show.", _columns("trait chrom pos", single="neg_log10_p")
+    ),
+    "qq": Table(
+        "Quantiles of each GWAS's p-values.",
+        _columns("trait", expected=(REAL, "-log10 p under the null."), observed=(REAL, "-log10 p.")),
+    ),
+    "coloc": Table(
+        "Colocalisation of each GWAS locus with the QTL genes and other GWAS loci that it overlaps.",
+        _columns(
+            "locus trait",
+            signal=(INT, "The signal; empty for `abf`, which takes each locus whole."),
+            other_locus=(TEXT, "The other locus."),
+            other_trait=(TEXT, "Its trait."),
+            other_gene=(TEXT, "Its gene."),
+            other_symbol=(TEXT, "That gene's symbol."),
+            other_signal=(INT, "Its signal."),
+            method=(TEXT, "`abf`, `susie`, or `all_but_one` (coloc.abf on a pair of those profiles)."),
+            status=(TEXT, "`ok`, or `not tested`."),
+            reason=COMMON["reason"],
+            shared=(INT, "The number of variants that both have."),
+            h0=(DOUBLE, "The posterior that neither trait has a signal."),
+            h1=(DOUBLE, "That only this one has."),
+            h2=(DOUBLE, "That only the other has."),
+            h3=(DOUBLE, "That they have different causal variants."),
+            h4=(DOUBLE, "That they share one."),
+            p12=(DOUBLE, "The prior that a variant is causal for both."),
+            variant=(TEXT, "The likeliest shared variant."),
+            raising_allele=(TEXT, "Its allele that raises this trait."),
+            direction=(TEXT, "`same` if that allele raises the other trait too, or `opposite`. Empty without signs."),
+        ),
+    ),
+}

@@ -1,0 +1,308 @@
+"""The study file: its sections and keys. The descriptions here are the docs' reference."""
+
+import glob
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from .errors import did_you_mean
+from .genome import normalise_build, normalise_chrom
+
+PAPER_TIERS = {
+    "enhancer": "Enhancer",
+    "open_chromatin": "Open chromatin",
+    "bayesian": "Bayesian set",
+    "finemapped": "GWAS fine-mapping",
+    "curated": "Curated GWAS",
+}
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _files(value: Any, info: ValidationInfo) -> tuple[Path, ...]:
+    folder, found = (info.context or {}).get("folder", Path.cwd()), []
+    for pattern in _listed(value):
+        if not isinstance(pattern, str | Path):
+            raise ValueError("write a path in quotation marks")
+        path = Path(pattern).expanduser()
+        names = [path] if (folder / path).exists() else sorted(glob.glob(str(path), root_dir=folder))  # noqa: PTH207
+        matches = [folder / name for name in names if not str(name).endswith((".tbi", ".csi", ".md5"))]
+        if not matches and (folder / f"{path}.pgen").exists() | (folder / f"{path}.bed").exists():
+            matches = [next(m for suffix in ("pgen", "bed") if (m := folder / f"{path}.{suffix}").exists())]
+        if not matches or not all(match.is_file() for match in matches):
+            raise ValueError(f'there is no file "{pattern}". Paths start from the folder of the study file')
+        found += matches
+    if not found:
+        raise ValueError("name at least one file")
+    return tuple(dict.fromkeys(found))
+
+
+def _file(value: Any, info: ValidationInfo) -> Path:
+    if len(files := _files(value, info)) > 1:
+        raise ValueError(f"it matches {len(files)} files. Name one")
+    return files[0]
+
+
+def _name(value: str) -> str:
+    if not 0 < len(value.strip()) <= 200 or not value.isprintable():
+        raise ValueError("write a name of 1 to 200 printable characters")
+    return value.strip()
+
+
+def _word(separator: str) -> BeforeValidator:
+    """A choice, in any letter case and with any of the usual word separators."""
+    return BeforeValidator(lambda v: re.sub(r"[ _-]+", separator, v.strip().lower()) if isinstance(v, str) else v)
+
+
+Files = Annotated[tuple[Path, ...], BeforeValidator(_files)]
+File = Annotated[Path, BeforeValidator(_file)]
+Build = Annotated[str, BeforeValidator(normalise_build)]
+Name = Annotated[str, AfterValidator(_name)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
+Key = Annotated[str, _word("_")]
+Method = Annotated[Literal["stepwise", "all_but_one", "susie", "abf"], _word("_")]
+Methods = Annotated[tuple[Method, ...], BeforeValidator(_listed)]
+Chrom = Annotated[str, BeforeValidator(lambda value: normalise_chrom(str(value)))]
+
+
+def key(default: Any, about: str, **limits: Any) -> Any:
+    return Field(default, description=about, **limits)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict) and cls.model_config.get("extra") != "allow":
+            for name in given.keys() - cls.model_fields.keys():
+                raise ValueError(f'unknown key "{name}". {did_you_mean(name, cls.model_fields)}')
+        return given
+
+
+class Named(Section):
+    name: Name = key(..., "What it is called in tables and pages.")
+
+
+class Reference(Section):
+    """Annotation that every locus is drawn on."""
+
+    genes: File | None = key(None, "Gene models: GTF, GFF3 or BED.")
+    genes_build: Build | None = key(None, "The build of `genes`, if it is not the study's.")
+    recombination: Files = key((), "Genetic maps.")
+    rsids: Files = key((), "VCFs that name variants, such as dbSNP. They also place rows that have only an rsID.")
+    chains: dict[Build, File] = key({}, 'Chain files that lift another build to the study\'s: `{ GRCh38 = "..." }`.')
+
+
+class PanelSection(Named):
+    """Genotypes or LD matrices, on the study's build."""
+
+    genotypes: Files = key((), "VCF, BCF, PLINK `.bed` or `.pgen`; one file, or one for each chromosome.")
+    ld: Files = key((), "Labelled matrices of signed r, in place of `genotypes`.")
+    samples: int | None = key(None, "The number of people behind `ld`.", ge=20)
+    field: Annotated[Literal["auto", "GT", "DS"], BeforeValidator(lambda v: {"gt": "GT", "ds": "DS"}.get(v, v))] = key(
+        "auto", "Calls (`GT`) or dosages (`DS`). `auto` takes dosages where a record has them."
+    )
+    public: bool = key(False, "Embed the genotypes, without ids, so that LD to any variant works in a shared resource.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.genotypes) == bool(self.ld):
+            raise ValueError("give either `genotypes` or `ld`")
+        if self.ld and not self.samples:
+            raise ValueError("give `samples`, the number of people behind the LD matrices")
+        return self
+
+
+class Table(Named):
+    """A section that reads a table with positions."""
+
+    file: Files = key(..., "One file, or several with the same layout.")
+    build: Build | None = key(None, "The file's build, if it is not the study's. It needs a chain.")
+    columns: dict[Key, str] = key({}, 'Names of columns that are not recognised: `{ pos = "bp1" }`.')
+
+
+class Trait(Table):
+    panel: Name | None = key(None, "The panel that gives LD. Without one, only single-signal fine-mapping is possible.")
+    in_sample: bool = key(False, "The panel holds exactly the people that the statistics came from.")
+    format: Key | None = key(None, "The file's format, where its header does not tell.")
+    subset: str | None = key(None, "The ancestry to read from a Pan-UKB file, or the trait from a GWAS-VCF.")
+    chrom: Chrom | None = key(None, "The chromosome of a file that has no such column.")
+    bim: Files = key((), "The `.bim` files behind PLINK 1.9 results, which lack the other allele.")
+    strand: Annotated[Literal["auto", "forward"], _word("_")] = key(
+        "auto", "`forward` trusts A/T and C/G variants as they stand. `auto` judges from the other variants."
+    )
+    n: int | None = key(None, "The sample size, where the file has none.", ge=20)
+    type: Annotated[Literal["quantitative", "binary"], _word("_")] | None = key(
+        None, "By default `binary` when there are cases or odds ratios, else `quantitative`."
+    )
+    cases: int | None = key(None, "The number of cases.", gt=0)
+    controls: int | None = key(None, "The number of controls.", gt=0)
+    methods: Methods = key(("stepwise", "all_but_one", "susie", "abf"), "The fine-mapping methods to run.")
+
+    @model_validator(mode="after")
+    def _both_counts(self) -> Self:
+        if (self.cases is None) != (self.controls is None):
+            raise ValueError("give both `cases` and `controls`")
+        return self
+
+
+class Gwas(Trait):
+    """Summary statistics of one trait."""
+
+    threshold: float = key(5e-8, "The p-value that starts a locus or a further signal.", gt=0, lt=1)
+    window: int = key(250_000, "Bases either side of each clump's lead; overlapping loci merge.", ge=1000, le=5_000_000)
+    loci: File | None = key(None, "Your own regions, as BED or a table, on the study's build, in place of clumping.")
+
+
+class Qtl(Trait):
+    """A molecular trait: `expression` with a panel's genotypes, or summary statistics in `file`."""
+
+    file: Files = key((), "Summary statistics of every variant near each gene, in place of `expression`.")
+    expression: File | None = key(None, "A QTLtools or tensorQTL BED, or a plain matrix.")
+    covariates: File | None = key(None, "A matrix, either way round.")
+    transform: Annotated[Literal["inverse-normal", "none"], _word("-")] = key(
+        "inverse-normal", "What is done to each gene's values first."
+    )
+    window: int = key(500_000, "Bases either side of the transcription start.", ge=1000, le=5_000_000)
+    min_maf: float = key(0.05, "The lowest minor allele frequency that is tested.", ge=0, le=0.5)
+    threshold: float = key(5e-5, "The p-value that starts a signal.", gt=0, lt=1)
+    methods: Methods = key(("stepwise", "all_but_one", "susie"), "The fine-mapping methods to run.")
+    cohorts: File | None = key(None, "A table of sample and cohort, for the genotype-by-population test.")
+    redraws: int = key(0, "How many times to redraw the samples, to test the stability of sets.", ge=0, le=100)
+    families: File | None = key(None, "A table of sample and family. Each redraw then takes one member of a family.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.expression) == bool(self.file):
+            raise ValueError("give either `expression` or `file`")
+        if self.expression and not self.panel:
+            raise ValueError("`expression` needs a `panel` with the same people's genotypes")
+        unused = Trait.model_fields.keys() - {"name", "panel", "methods"}
+        if self.file:
+            unused = Qtl.model_fields.keys() - Trait.model_fields.keys() - {"threshold"}
+        for name in sorted(unused & self.model_fields_set):
+            raise ValueError(f"`{name}` has no effect with `{'file' if self.file else 'expression'}`. Remove it")
+        return self
+
+
+class Finemapping(Table):
+    """Existing results, shown as a further method: a PIP table, FINEMAP, FinnGen SuSiE or eQTL Catalogue sets."""
+
+    trait: Name = key(..., "The `[[gwas]]` or `[[qtl]]` that they are results for.")
+
+
+class Annotation(Table):
+    """A track, and with `tier` also evidence: BED, narrowPeak, broadPeak, ChromHMM, bigWig, BEDPE, ABC or a list."""
+
+    tier: Key | None = key(None, f"The tier it is evidence for: {', '.join(PAPER_TIERS)}, or a `[[tier]]`.")
+    traits: Names = key((), "The traits it is evidence for. By default, all.")
+    labels: Names = key((), "Keep only the rows with these names, such as ChromHMM states.")
+    min_score: float | None = key(None, "Keep only the rows that score at least this. A bigWig in a tier needs it.")
+    same_gene: bool = key(False, "At a QTL, count a link only if it is to that QTL's gene.")
+    covers: File | None = key(None, "A BED of the regions that the source examined, on its own build.")
+
+
+class Tier(Named):
+    """A tier of your own, which annotations can then name."""
+
+    label: Name | None = key(None, "Its heading in the pages.")
+
+
+class CellQtl(Table):
+    """One cell type's eQTLs (variant, gene and p), for the dot plot."""
+
+    threshold: float = key(1e-4, "Rows with a larger p are ignored.", gt=0, le=1)
+
+
+class Planned(Named):
+    """A section whose step this version does not have. It parses, and is reported as not run."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Study(Section):
+    """The top of the file."""
+
+    name: Name = key("Untitled study", "The title of the pages.")
+    build: Build = key(..., "`GRCh37` or `GRCh38`.")
+    simulated: bool = key(False, "Label every page, figure and export as simulated.")
+    reference: Reference = Reference()
+    panel: tuple[PanelSection, ...] = ()
+    qtl: tuple[Qtl, ...] = ()
+    gwas: tuple[Gwas, ...] = ()
+    finemapping: tuple[Finemapping, ...] = ()
+    annotation: tuple[Annotation, ...] = ()
+    tier: tuple[Tier, ...] = ()
+    cell_qtl: tuple[CellQtl, ...] = ()
+    multiome: tuple[Planned, ...] = ()
+    links: tuple[Planned, ...] = ()
+    link_model: tuple[Planned, ...] = ()
+    pgboost: tuple[Planned, ...] = ()
+    script: tuple[Planned, ...] = ()
+    fire: tuple[Planned, ...] = ()
+    sequence_model: tuple[Planned, ...] = ()
+    twas: tuple[Planned, ...] = ()
+
+    @property
+    def traits(self) -> list[Gwas | Qtl]:
+        return [*self.gwas, *self.qtl]
+
+    @property
+    def tiers(self) -> dict[str, str]:
+        """Each tier's key and heading."""
+        return PAPER_TIERS | {re.sub(r"[ _-]+", "_", t.name.lower()): t.label or t.name for t in self.tier}
+
+    def sections(self) -> Iterator[tuple[str, Section]]:
+        yield "reference", self.reference
+        for kind, value in self:
+            if isinstance(value, tuple):
+                yield from ((kind, section) for section in value)
+
+    def chain(self, build: str | None) -> Path | None:
+        """The chain that an input on this build needs, if it needs one."""
+        return None if build in (None, self.build) else self.reference.chains[build or ""]
+
+    @model_validator(mode="after")
+    def _cross_references(self) -> Self:
+        seen: set[tuple[str, ...]] = {
+            ("finemapping", t.name, m) for t in self.traits for m in Gwas.model_fields["methods"].default
+        }
+        panels, traits = {panel.name: panel for panel in self.panel}, [trait.name for trait in self.traits]
+        for kind, section in self.sections():
+            name = getattr(section, "name", "")
+            where = f'[[{kind}]] "{name}"' if name else f"[{kind}]"
+            identity = (kind, *([section.trait] if isinstance(section, Finemapping) else []), name.lower())
+            if (identity := ("trait", name.lower()) if isinstance(section, Trait) else identity) in seen:
+                raise ValueError(f"{where}: that name is taken. Choose another")
+            seen.add(identity)
+            if isinstance(section, Planned):
+                continue
+            for field, known in [("panel", panels), ("trait", traits), ("traits", traits), ("tier", self.tiers)]:
+                for value in _listed(getattr(section, field, None) or ()):
+                    if value not in known:
+                        raise ValueError(
+                            f'{where}: there is no {field.rstrip("s")} "{value}". {did_you_mean(value, known)}'
+                        )
+            build = getattr(section, "build", None) or getattr(section, "genes_build", None)
+            if build not in (None, self.build, *self.reference.chains):
+                raise ValueError(
+                    f"{where} is on {build} and the study on {self.build}. "
+                    f'Add chains = {{ {build} = "CHAIN FILE" }} under [reference]'
+                )
+            if isinstance(section, Qtl) and section.expression and panels[section.panel or ""].ld:
+                raise ValueError(f"{where}: `expression` needs a panel with `genotypes`")
+        return self
+
+
+def input_files(section: Section) -> Iterator[tuple[str, Path]]:
+    """Each file that the section names, with its key."""
+    for name, value in section:
+        values = value.values() if isinstance(value, dict) else _listed(value)
+        yield from ((name, path) for path in values if isinstance(path, Path))

@@ -1,0 +1,110 @@
+"""Variant identity.
+
+A variant's key is `chrom:pos:other:effect`, and every stored effect is per copy of the key's last allele. For a variant
+in a panel that is REF:ALT. For any other, the alleles are in alphabetical order, so that the key does not depend on
+which allele a file happened to report. A variant without alleles is `chrom:pos`.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+Site = tuple[int, str, str, str]  # position, reference allele, alternative allele, id
+_COMPLEMENTS = str.maketrans("ACGT", "TGCA")
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Variants of one chromosome, in order of position and then of alleles."""
+
+    chrom: str
+    pos: np.ndarray
+    other: np.ndarray
+    effect: np.ndarray
+    rsid: np.ndarray  # None where unknown
+
+    @classmethod
+    def from_sites(cls, chrom: str, sites: Sequence[Site]) -> tuple["Variants", np.ndarray]:
+        """The sites sorted, with only the first of any repeat, and the rows that they came from."""
+        first = {site[:3]: row for row, site in reversed(list(enumerate(sites)))}
+        rows = np.array([first[site] for site in sorted(first)], np.intp)
+        pos, other, effect, names = (np.array([sites[row][field] for row in rows], object) for field in range(4))
+        rsid = np.array([first_rsid(name) if "rs" in name else None for name in names], object)
+        return cls(chrom, pos.astype(np.int64), other, effect, rsid), rows
+
+    @classmethod
+    def from_keys(cls, keys: np.ndarray, rsid: np.ndarray) -> "Variants":
+        chrom, pos, other, effect = (np.array(part, object) for part in zip(*map(split_key, keys), strict=True))
+        return cls(chrom[0], pos.astype(np.int64), other, effect, rsid)
+
+    def __len__(self) -> int:
+        return len(self.pos)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Variants":
+        part = Variants(self.chrom, self.pos[rows], self.other[rows], self.effect[rows], self.rsid[rows])
+        if "keys" in self.__dict__:
+            part.__dict__["keys"] = self.keys[rows]
+        return part
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        fields = zip(self.pos.tolist(), self.other, self.effect, strict=True)
+        return np.array([variant_key(self.chrom, *variant) for variant in fields], object)
+
+    @cached_property
+    def key_order(self) -> np.ndarray:
+        """The rows as SQL's `ORDER BY pos, variant` gives them."""
+        return np.lexsort((self.keys, self.pos))
+
+    def within(self, start: int, end: int) -> slice:
+        return slice(int(np.searchsorted(self.pos, start)), int(np.searchsorted(self.pos, end, side="right")))
+
+    def match(self, others: "Variants") -> tuple[np.ndarray, np.ndarray]:
+        """Each of `others`' row here (-1 if absent), and 1, -1 or 0 for alleles that agree, are swapped or are unknown.
+
+        Where either side lacks an allele, a position with one variant on each side is enough.
+        """
+        row_of = {key: row for row, key in enumerate(self.keys)}
+        rows = np.array([row_of.get(key, -1) for key in others.keys], np.intp)
+        signs, taken = np.ones(len(others)), set(rows.tolist())
+        first, last = np.searchsorted(self.pos, others.pos), np.searchsorted(self.pos, others.pos, side="right")
+        for at in np.flatnonzero((rows < 0) & (last > first)):
+            other, effect, near = others.other[at], others.effect[at], first[at]
+            row, sign = row_of.get(variant_key(others.chrom, others.pos[at], effect, other), -1) if other else -1, -1
+            if row < 0 and last[at] == near + 1 and not (_is_whole(other) and _is_whole(self.other[near])):
+                row, sign = (near if np.count_nonzero(others.pos == others.pos[at]) == 1 else -1), 0
+            if row >= 0 and row not in taken:
+                rows[at], signs[at] = row, sign
+        return rows, signs
+
+
+def _is_whole(other_allele: str | None) -> bool:
+    return other_allele not in (None, "?")
+
+
+def variant_key(chrom: str, pos: int, other: str | None, effect: str | None) -> str:
+    return f"{chrom}:{pos}:{other or '?'}:{effect}" if effect else f"{chrom}:{pos}"
+
+
+def split_key(key: str) -> tuple[str, int, str | None, str | None]:
+    """The chromosome, position, other allele and effect allele of a key."""
+    chrom, pos, *alleles = key.split(":")
+    return chrom, int(pos), *((alleles[0], alleles[1]) if len(alleles) == 2 else (None, None))
+
+
+def is_sequence(allele: str) -> bool:
+    """False for symbolic, spanning and missing alleles, which cannot be matched between files."""
+    return bool(allele) and not allele.strip("ACGTN")
+
+
+def first_rsid(names: str) -> str | None:
+    match = re.search(r"(?i)(?<![a-z\d])rs\d{1,12}(?!\d)", names)
+    return match[0].lower() if match else None
+
+
+def complement(allele: str) -> str:
+    """The allele as the other strand reads."""
+    return allele[::-1].translate(_COMPLEMENTS)

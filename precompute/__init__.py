@@ -1,0 +1,1 @@
+"""The science, and the runner that turns a study into a resource."""

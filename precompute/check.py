@@ -1,0 +1,55 @@
+"""Everything that can be found wrong with a study from the heads of its files."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ..data.errors import InputError
+from ..data.formats import genotypes, vcf
+from ..data.formats.chain import check_chain
+from ..data.formats.expression import find_samples
+from ..data.formats.genes import gene_layout
+from ..data.formats.genetic_map import map_layout
+from ..data.formats.ld_matrix import read_labels
+from ..data.formats.regions import read_regions
+from ..data.formats.sumstats import recognise_section
+from ..data.formats.sumstats_checks import check_declared_build
+from ..data.study import Gwas, Qtl, Study, Trait
+
+
+def find_problems(study: Study) -> list[str]:
+    problems = []
+    for check in _checks(study):
+        try:
+            check()
+        except InputError as error:
+            problems.append(str(error))
+    return list(dict.fromkeys(problems))
+
+
+def _checks(study: Study) -> Iterator[Callable[[], object]]:
+    reference = study.reference
+    yield from [partial(gene_layout, reference.genes)] if reference.genes else []
+    yield from (partial(map_layout, path) for path in reference.recombination)
+    yield from (partial(vcf.read_header, path) for path in reference.rsids)
+    yield from (partial(check_chain, path) for path in reference.chains.values())
+    for panel in study.panel:
+        yield from (partial(genotypes.read_samples, path) for path in panel.genotypes)
+        yield from (partial(read_labels, path) for path in panel.ld)
+    for trait in study.traits:
+        yield partial(_check_statistics, trait, study.build)
+        if isinstance(trait, Gwas) and trait.loci:
+            yield partial(read_regions, trait.loci)
+        if isinstance(trait, Qtl) and trait.expression:
+            yield from (partial(_check_samples, study, trait, key) for key in ("expression", "covariates"))
+
+
+def _check_statistics(trait: Trait, build: str) -> None:
+    for path in trait.file:
+        found = recognise_section(trait, path)
+        check_declared_build(found, trait.build or build, explicit=bool(trait.build), id_builds=set())
+
+
+def _check_samples(study: Study, qtl: Qtl, key: str) -> None:
+    panel = next(panel for panel in study.panel if panel.name == qtl.panel)
+    if path := getattr(qtl, key):
+        find_samples(path, {sample for file in panel.genotypes for sample in genotypes.read_samples(file)})

@@ -1,0 +1,1 @@
+"""Fine-mapping methods: plain functions on arrays."""

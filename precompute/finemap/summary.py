@@ -1,0 +1,138 @@
+"""Fine-mapping from summary statistics, and knowing when not to trust it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import abf
+from .conditional import UNKNOWN_DF, Regression, Scan, scan, summary_regression
+from .diagnostics import diagnose
+from .locus import Finemapped, Linked, Signal, finemap
+
+MAX_S = 0.12
+MAX_FLIPS = 10
+MAX_VARIANTS = 60_000
+MIN_MARGINAL_NLP = 5
+MIN_ROBUST_Z = 4.0
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """A locus's marginal statistics, per copy of the panel's alternative allele. NaN is unknown."""
+
+    marginal: Scan
+    shrinkage: np.ndarray
+    n: np.ndarray
+    eaf: np.ndarray
+    panel_eaf: np.ndarray
+
+
+@dataclass(frozen=True)
+class Checked:
+    result: Finemapped
+    s: float | None
+    expected_z: np.ndarray
+    flipped: np.ndarray
+
+
+def finemap_summary(
+    stats: Statistics,
+    rows: np.ndarray,
+    factor: np.ndarray,
+    *,
+    panel_size: int,
+    in_sample: bool,
+    methods: Collection[str],
+    threshold: float,
+) -> Checked:
+    """Diagnose, fit and judge. `rows` are the variants that have a sign and a row of the LD factor."""
+    marginal, flags = stats.marginal, {}
+    n = float(np.nanmedian(stats.n[rows])) if np.isfinite(stats.n[rows]).any() else None
+    s, expected, flipped = None, np.full(len(marginal.z), np.nan), np.zeros(len(marginal.z), bool)
+    has_signal, linked, why_no_ld = np.nanmax(marginal.nlp) > -np.log10(threshold), None, "no variant has LD and a sign"
+    if len(rows) > MAX_VARIANTS:
+        why_no_ld = f"it has more than {MAX_VARIANTS:,} variants; cut it up with `loci`"
+    elif has_signal and len(rows) > 1:
+        for attempt in range(MAX_FLIPS + 1):
+            found = diagnose(marginal.z[rows], factor, n=n)
+            s = found.s
+            expected[rows] = found.expected_z
+            if not found.flipped.any() or attempt == MAX_FLIPS:
+                break
+            # A flipped variant makes its neighbours look wrong too, so only the worst goes each time.
+            worst = np.argmax(np.where(found.flipped, np.abs(marginal.z[rows] - found.expected_z), -1))
+            flipped[rows[worst]] = True
+            rows, factor = np.delete(rows, worst), np.delete(factor, worst, axis=0)
+        if s is not None and s > MAX_S:
+            flags["ld_mismatch"] = f"s = {s:.2f}; above {MAX_S} is a mismatch"
+        elif flipped.sum() == MAX_FLIPS:
+            flags["ld_mismatch"] = f"{MAX_FLIPS} or more signs contradict the LD"
+        model = summary_regression(marginal.z[rows], marginal.se[rows], factor, n=n, in_sample=in_sample)
+        linked = Linked(rows, model, factor, n or UNKNOWN_DF, in_sample and n is not None)
+    result = finemap(marginal, stats.shrinkage, linked, methods=methods, threshold=threshold, why_no_ld=why_no_ld)
+    result.flags |= flags
+    if flipped.any():
+        result.flags["allele_flip"] = f"{flipped.sum()} variant{'s' * int(flipped.sum() > 1)}"
+    if has_signal:
+        result.flags |= _input_flags(stats, rows)
+        if linked is None:
+            result.flags["no_ld"] = why_no_ld
+        else:
+            _judge(result, linked, panel_size=None if in_sample else panel_size)
+    return Checked(result, s, expected, flipped)
+
+
+def _input_flags(stats: Statistics, rows: np.ndarray) -> dict[str, str]:
+    flags = {}
+    gaps = np.abs(stats.eaf - stats.panel_eaf)
+    if len(gaps := gaps[~np.isnan(gaps)]) >= 10 and (share := np.mean(gaps >= 0.2)) > 0.05:
+        flags["frequency_mismatch"] = f"{share:.0%} of variants differ by 0.2 or more"
+    sizes = stats.n[rows] if len(rows) else stats.n
+    if len(sizes := sizes[~np.isnan(sizes)]) and (share := np.mean(sizes < 0.8 * np.quantile(sizes, 0.9))) > 0.1:
+        flags["uneven_n"] = f"{share:.0%} of variants have under 80% of the usual sample size"
+    return flags
+
+
+def _judge(result: Finemapped, linked: Linked, *, panel_size: int | None) -> None:
+    """Withdraw trust from the signals that the LD may have made up."""
+    outside = 1 - abf.posterior(result.lbf)[linked.rows].sum()
+    if result.marginal.nlp[linked.rows].max() < np.nanmax(result.marginal.nlp):
+        result.flags["lead_missing"] = f"variants without LD hold {outside:.0%} of the single-signal posterior"
+    for method in {signal.method for signal in result.signals} - {"abf"}:
+        signals = result.of(method)
+        for signal in signals:
+            if "ld_mismatch" in result.flags:
+                signal.distrust("ld_mismatch")
+            elif outside > 0.5:
+                signal.distrust("lead_missing")
+        if panel_size:
+            for signal in _resting_on_ld(signals, result.marginal, linked, panel_size):
+                signal.distrust("ld_only")
+
+
+def _resting_on_ld(signals: list[Signal], marginal: Scan, linked: Linked, panel_size: int) -> list[Signal]:
+    """The signals that are weak on their own, or that a panel this small could have made from the stronger ones."""
+    firm: list[int] = []
+    doubtful = []
+    for signal in sorted(signals, key=lambda signal: -marginal.nlp[signal.members].max()):
+        lead = int(np.searchsorted(linked.rows, signal.lead))
+        stands_alone = marginal.nlp[signal.members].max() >= MIN_MARGINAL_NLP
+        if stands_alone and (not firm or robust_z(linked.model, lead, firm, panel_size) >= MIN_ROBUST_Z):
+            firm.append(lead)
+        else:
+            doubtful.append(signal)
+    return doubtful
+
+
+def robust_z(model: Regression, variant: int, given: list[int], panel_size: int) -> float:
+    """The size of a conditional z, once the panel's sampling error is counted in its variance.
+
+    Regressing the variant on the leads in n people misjudges what it inherits from them, with a variance that, on the
+    scale of the conditional z, is the leads' joint chi-square over n.
+    """
+    rows = [*given, variant]
+    small = Regression(model.factor[rows], model.r[rows], model.scale[rows], model.tolerance[rows], model.df)
+    leads = small.factor[:-1].astype(float)
+    chi2 = model.df * small.r[:-1] @ np.linalg.solve(leads @ leads.T, small.r[:-1])
+    return float(np.nan_to_num(abs(scan(small, range(len(given))).z[-1]) / np.sqrt(1 + chi2 / panel_size)))

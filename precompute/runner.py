@@ -1,0 +1,149 @@
+"""The one runner. A step plans independent tasks; each task's tables are cached under a key of all that it was given."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from rich.progress import Progress
+from threadpoolctl import threadpool_limits
+
+from ..data.errors import InputError
+from ..data.genome import Region
+from ..data.study import Study
+from .cache import WorkFolder
+from .output import Output
+
+
+class Task:
+    """A call of `function(output, **arguments)`. Arguments are settings and paths, never large arrays."""
+
+    def __init__(self, label: str, function: Callable[..., None], /, **arguments: Any) -> None:
+        self.label, self.function, self.arguments = label, function, arguments
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    plan: Callable[["Results"], Iterable[Task]]
+    reads: tuple[str, ...] = ()  # the tables, and the steps' folders, that its tasks are given
+
+
+class Results:
+    """What the steps so far have made."""
+
+    def __init__(self, study: Study, work: WorkFolder) -> None:
+        self.study, self.work = study, work
+        self.folders: dict[str, dict[str, Path]] = {}  # by step, then by task
+        self.files: dict[str, list[Path]] = {}  # by table
+        self.reads: Sequence[str] | None = None
+        self.ran = self.reused = 0
+
+    def of(self, step: str) -> dict[str, Path]:
+        self._declared(step)
+        return self.folders[step]
+
+    def parts(self, table: str) -> list[Path]:
+        self._declared(table)
+        return self.files.get(table, [])
+
+    def _declared(self, name: str) -> None:
+        if self.reads is not None and name not in self.reads:
+            raise KeyError(f'add "{name}" to the `reads` of the step')
+
+
+def read_parts(
+    parts: Sequence[Path], columns: Sequence[str] | None = None, *, region: Region | None = None, **where: Any
+) -> pd.DataFrame:
+    """Rows of a table made by earlier tasks. Each keyword is a column, and the value or values to keep."""
+    if not parts:
+        return pd.DataFrame(columns=columns or [])
+    keep = pc.scalar(True)
+    for name, value in where.items():
+        keep &= pc.field(name).isin(value) if isinstance(value, list) else pc.field(name) == value
+    if isinstance(where.get("locus"), list) and not where["locus"]:
+        keep = pc.scalar(False)
+    if region:
+        keep &= (
+            (pc.field("chrom") == region.chrom) & (pc.field("pos") >= region.start) & (pc.field("pos") <= region.end)
+        )
+    if where or region:
+        return pq.read_table(list(parts), columns=columns, filters=keep, partitioning=None).to_pandas()
+    tables = [pq.ParquetFile(part).read(columns) for part in parts]
+    return pa.concat_tables(tables, promote_options="default").to_pandas()
+
+
+def run_steps(steps: Sequence[Step], results: Results, *, executor: Executor | None, progress: Progress) -> None:
+    for step in steps:
+        results.reads = step.reads
+        tasks = list(step.plan(results))
+        results.reads = None
+        folders = [
+            results.work.folder(results.work.key(task.function.__module__, task.function.__name__, task.arguments))
+            for task in tasks
+        ]
+        waiting = {folder: task for task, folder in zip(tasks, folders, strict=True) if not folder.exists()}
+        results.ran += len(waiting)
+        results.reused += len(tasks) - len(waiting)
+        if waiting:
+            bar = progress.add_task(step.name, total=len(tasks), completed=len(tasks) - len(waiting))
+            for _ in _run(waiting, executor):
+                progress.advance(bar)
+        results.folders[step.name] = {task.label: folder for task, folder in zip(tasks, folders, strict=True)}
+        for folder in dict.fromkeys(folders):
+            for file in sorted(folder.glob("*.parquet")):
+                results.files.setdefault(file.stem, []).append(file)
+
+
+@contextmanager
+def local_executor(jobs: int) -> Iterator[Executor | None]:
+    """Worker processes, or None to run tasks in this one."""
+    if jobs == 1:
+        yield None
+        return
+    # Unlike multiprocessing's, loky's workers do not re-run the caller's script, so `build` works from anywhere.
+    from loky import ProcessPoolExecutor
+
+    executor = ProcessPoolExecutor(jobs, timeout=60, env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"})
+    try:
+        yield executor
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+def _run(tasks: dict[Path, Task], executor: Executor | None) -> Iterator[None]:
+    if executor is None:
+        yield from (_run_task(task, folder) for folder, task in tasks.items())
+        return
+    try:
+        for done in as_completed([executor.submit(_run_task, task, folder) for folder, task in tasks.items()]):
+            yield done.result()
+    except BrokenExecutor:
+        raise InputError(
+            "A worker was killed, most likely for want of memory. Build again with fewer --jobs; finished work is kept."
+        ) from None
+
+
+def _run_task(task: Task, folder: Path) -> Any:
+    """A task's folder appears whole or not at all, so a killed build resumes from whatever is there."""
+    partial = Path(tempfile.mkdtemp(prefix=f"partial-{os.getpid()}-", dir=folder.parent))
+    threads = pa.cpu_count()
+    try:
+        pa.set_cpu_count(1)
+        with threadpool_limits(1):
+            output = Output(partial)
+            task.function(output, **task.arguments)
+            output.close()
+        partial.rename(folder)
+    finally:
+        pa.set_cpu_count(threads)
+        shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,219 @@
+"""QTLs from genotypes and expression."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ...data.errors import InputError, examples
+from ...data.formats.expression import MIN_SAMPLES, read_covariates, read_expression
+from ...data.formats.genes import GeneNames
+from ...data.formats.genotypes import Genotypes, Panel, Source
+from ...data.genome import Region, chrom_rank
+from ...data.ld import centre, frequencies, ld_factor
+from ...data.study import Qtl
+from ..finemap import abf
+from ..finemap.conditional import Design, Regression, covariate_basis, scan
+from ..finemap.locus import Linked, finemap
+from ..output import Output
+from ..runner import Results, Step, Task, read_parts
+from .record import Locus, isolated, record_genotypes, record_locus, record_names, record_status, span_of
+from .reference import REFERENCE, gene_names, open_panel, sources, with_rsids
+
+MIN_DF = 10
+_BLOCK_CALLS = 3e9  # bases times people in one task, which bounds its memory
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A QTL's expression and covariates in the work folder, for the people who have everything."""
+
+    folder: Path
+
+    def load(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The samples, the covariates (samples by covariates) and the expression (phenotypes by samples)."""
+        samples, covariates = np.load(self.folder / "samples.npy"), np.load(self.folder / "covariates.npy")
+        return samples.tolist(), covariates, np.load(self.folder / "expression.npy", mmap_mode="r")
+
+
+def plan_expression(results: Results) -> Iterator[Task]:
+    for qtl in results.study.qtl:
+        if qtl.expression:
+            files = {"expression": qtl.expression, "covariates": qtl.covariates, "genes": results.parts("genes")}
+            panel = open_panel(results, qtl.panel)
+            yield Task(qtl.name, _join_samples, trait=qtl.name, panel=panel, transform=qtl.transform, **files)
+
+
+EXPRESSION = Step("Reading expression", plan_expression, reads=(REFERENCE.name, "genes"))
+
+
+def gene_blocks(results: Results, qtl: Qtl) -> Iterator[tuple[Measured, list[tuple[int, Locus]]]]:
+    """Genes that lie close enough to share one read of the genotypes, each with its row of the expression matrix."""
+    measured = Measured(results.of(EXPRESSION.name)[qtl.name])
+    span = int(np.clip(_BLOCK_CALLS / len(measured.load()[0]), 250_000, 8_000_000))
+    blocks: dict[tuple[tuple[int, str], int], list[tuple[int, Locus]]] = {}
+    for row, gene in enumerate(read_parts([measured.folder / "_phenotypes.parquet"]).itertuples()):
+        region = Region(gene.chrom, gene.tss, gene.tss).padded(qtl.window) if gene.tss else None
+        locus = Locus(qtl.name, region, gene.phenotype, gene.gene, gene.symbol)
+        blocks.setdefault((chrom_rank(gene.chrom), gene.tss // span), []).append((row, locus))
+    for _, block in sorted(blocks.items()):
+        yield measured, sorted(block, key=lambda entry: entry[1].region or ())
+
+
+def plan_genes(results: Results) -> Iterator[Task]:
+    rsids = sources(results, results.study.reference.rsids)
+    for qtl in results.study.qtl:
+        if qtl.expression:
+            settings = {"min_maf": qtl.min_maf, "threshold": qtl.threshold, "methods": qtl.methods, "rsids": rsids}
+            panel = open_panel(results, qtl.panel)
+            yield Task(qtl.name, _describe, qtl=qtl, measured=Measured(results.of(EXPRESSION.name)[qtl.name]))
+            for measured, genes in gene_blocks(results, qtl):
+                yield Task(genes[0][1].id, _finemap_genes, measured=measured, genes=genes, panel=panel, **settings)
+
+
+GENES = Step("Fine-mapping genes", plan_genes, reads=(REFERENCE.name, EXPRESSION.name))
+
+
+def inverse_normal(values: np.ndarray) -> np.ndarray:
+    """Each row's ranks as normal quantiles. Ties share their mean rank, and missing values stay missing."""
+    ranks = pd.DataFrame(values.T).rank().to_numpy().T
+    return ndtri((ranks - 0.5) / np.isfinite(values).sum(axis=1, keepdims=True).clip(1))
+
+
+def subset_regression(
+    dosage: np.ndarray, y: np.ndarray, covariates: np.ndarray, people: np.ndarray
+) -> Regression | None:
+    """The regression among some of the people, which needs a projection of its own."""
+    return Design.of(centre(dosage[:, people]), covariate_basis(covariates[people])).regression(y[people])
+
+
+def _join_samples(
+    out: Output,
+    *,
+    trait: str,
+    panel: Panel,
+    expression: Path,
+    covariates: Path | None,
+    genes: list[Path],
+    transform: str,
+) -> None:
+    matrix = read_expression(expression, panel.samples)
+    design = read_covariates(covariates, matrix.samples) if covariates else np.ones((len(matrix.samples), 1))
+    complete = ~np.isnan(design).any(axis=1)
+    samples = np.array(matrix.samples)
+    if complete.sum() < max(MIN_SAMPLES, len(samples) / 2):
+        raise InputError(f"{covariates}: only {complete.sum()} samples have every covariate. Fill or remove the gaps.")
+    if complete.sum() - covariate_basis(design[complete]).shape[1] - 2 < MIN_DF:
+        raise InputError(f"{covariates}: there are too many covariates for {complete.sum()} samples. Use fewer.")
+    dropped = {"not in the genotypes": matrix.unmatched, "without every covariate": samples[~complete].tolist()}
+    out.row("counts", name=trait, kind="samples", reason="analysed", count=complete.sum())
+    for reason, names in dropped.items():
+        if names:
+            out.row("counts", name=trait, kind="samples", reason=f"left out: {reason}", count=len(names))
+            out.tell(f"{trait}: {len(names)} samples were left out, being {reason}: {examples(names, 5)}.")
+    # In the panel's order, so that no result depends on the order of the files' columns.
+    place = {sample: at for at, sample in enumerate(panel.samples)}
+    people = sorted(np.flatnonzero(complete), key=lambda at: place[matrix.samples[at]])
+    values = matrix.values[:, people]
+    np.save(out.folder / "samples.npy", samples[people])
+    np.save(out.folder / "covariates.npy", design[people])
+    np.save(out.folder / "expression.npy", inverse_normal(values) if transform == "inverse-normal" else values)
+    placed = _place(matrix.phenotypes, gene_names(genes), expression)
+    if not panel.chroms.intersection(placed.chrom):
+        raise InputError(
+            f"{expression}: its genes are on {examples(placed.chrom.unique())} and the genotypes on "
+            f"{examples(sorted(panel.chroms))}. Give genotypes of the same chromosomes."
+        )
+    out.frame("_phenotypes", placed)
+
+
+def _place(phenotypes: pd.DataFrame, names: GeneNames, path: Path) -> pd.DataFrame:
+    """Each phenotype's gene and transcription start: the BED's own, else the gene models'. 0 is unknown."""
+    rows, far = [], []
+    for given in phenotypes.to_dict("records"):
+        known = names.get(given["gene"])
+        chrom, tss = (known["chrom"], known["tss"]) if known else ("", 0)
+        if "chrom" in given:
+            strand = given.get("strand") if given.get("strand") in ("+", "-") else known and known["strand"]
+            chrom, tss = given["chrom"], max(1, given["end"] if strand == "-" else min(given["start"], given["end"]))
+            if known:
+                far.append(chrom != known["chrom"] or not known["start"] - 50_000 <= tss <= known["end"] + 50_000)
+        rows.append((given["phenotype"], *names.identify(given["gene"]), chrom, tss))
+    if len(far) >= 10 and np.mean(far) > 0.5:
+        raise InputError(
+            f"{path}: {np.mean(far):.0%} of its genes are far from where the gene models put them, so the two are on "
+            "different builds. Use files of the study's build, or set `genes_build` under [reference]."
+        )
+    placed = pd.DataFrame(rows, columns=["phenotype", "gene", "symbol", "chrom", "tss"])
+    if not placed.tss.any():
+        raise InputError(
+            f"{path}: it has no positions, and none of its genes ({examples(placed.phenotype)}) is in the gene models. "
+            "Set `genes` under [reference] to a file that has them, or give a BED."
+        )
+    return placed
+
+
+def _describe(out: Output, *, qtl: Qtl, measured: Measured) -> None:
+    settings = {"kind": "qtl", "type": "quantitative", "in_sample": True, "threshold": qtl.threshold}
+    out.row("traits", trait=qtl.name, panel=qtl.panel, n=len(measured.load()[0]), **settings)
+
+
+def _finemap_genes(
+    out: Output,
+    *,
+    measured: Measured,
+    genes: list[tuple[int, Locus]],
+    panel: Panel,
+    rsids: tuple[Source, ...],
+    min_maf: float,
+    threshold: float,
+    methods: tuple[str, ...],
+) -> None:
+    if (region := span_of([locus for _, locus in genes])) is None:
+        for _, locus in genes:
+            record_status(out, locus, "not tested", "the gene is not in the gene models, so it has no position")
+        return
+    samples, covariates, expression = measured.load()
+    block = panel.read(region, samples=samples, min_maf=min_maf)
+    block = Genotypes(with_rsids(block.variants, rsids), block.dosage)
+    record_names(out, block.variants)
+    if panel.public:
+        record_genotypes(out, panel.name, block.variants, block.dosage)
+    design = Design.of(centre(block.dosage), covariate_basis(covariates))
+    eaf, factor = frequencies(block.dosage), ld_factor(block.dosage, np.float32)
+    for row, locus in genes:
+        with isolated(out, locus):
+            assert locus.region
+            window, y = block.variants.within(locus.region.start, locus.region.end), np.array(expression[row])
+            people = np.flatnonzero(~np.isnan(y))
+            if window.start == window.stop:
+                record_status(out, locus, "not tested", "no variant in the window passes the filters")
+                continue
+            if len(people) < max(MIN_SAMPLES, design.basis.shape[1] + 2 + MIN_DF):
+                record_status(out, locus, "not tested", f"only {len(people)} samples have a value")
+                continue
+            is_whole = len(people) == len(y)
+            model = (
+                design.regression(y, window)
+                if is_whole
+                else subset_regression(block.dosage[window], y, covariates, people)
+            )
+            if model is None or (marginal := scan(model)).peak is None:
+                what = "expression" if model is None else "every genotype"
+                record_status(out, locus, "not tested", f"{what} is constant, or the covariates explain all of it")
+                continue
+            shrinkage = abf.shrinkage(marginal.se, abf.QUANTITATIVE_SD * model.trait_sd)
+            linked = Linked(np.arange(len(model.r)), model, factor[window], len(people))
+            result = finemap(marginal, shrinkage, linked, methods=methods, threshold=threshold)
+            record_locus(
+                out,
+                locus,
+                block.variants[window],
+                eaf[window],
+                result,
+                ld=(linked.rows, linked.factor),
+                store_ld=not panel.public,
+            )

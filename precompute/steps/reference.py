@@ -1,0 +1,97 @@
+"""The steps that every other rests on: gene models, the genetic map, and genotype files made readable by region."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...data.formats import genotypes
+from ...data.formats.chain import lift_intervals
+from ...data.formats.genes import GeneNames, read_genes
+from ...data.formats.genetic_map import read_genetic_map
+from ...data.formats.genotypes import Panel, Source
+from ...data.formats.ld_matrix import Matrices
+from ...data.genome import Region
+from ...data.study import PanelSection
+from ...data.variants import Variants
+from ..output import Output
+from ..runner import Results, Step, Task, read_parts
+
+
+def plan_reference(results: Results) -> Iterator[Task]:
+    study = results.study
+    if study.reference.genes:
+        yield Task("genes", _genes, path=study.reference.genes, chain=study.chain(study.reference.genes_build))
+    for path in study.reference.recombination:
+        yield Task(str(path), _recombination, path=path)
+    for path in dict.fromkeys([*study.reference.rsids, *(path for panel in study.panel for path in panel.genotypes)]):
+        if genotypes.needs_index(path):
+            # The stand-in may be a link to the file, so it must be made again when the file moves.
+            yield Task(f"index {path}", _index, files=genotypes.files_of(path), location=str(path))
+    for panel in study.panel:
+        files = [file for path in panel.genotypes for file in genotypes.files_of(path)]
+        yield Task(f"panel {panel.name}", _panel, panel=panel, _files=files)
+
+
+REFERENCE = Step("Reading references", plan_reference)
+
+
+def open_panel(results: Results, name: str | None) -> Panel | Matrices | None:
+    section = next((panel for panel in results.study.panel if panel.name == name), None)
+    if section is None:
+        return None
+    if section.ld:
+        return Matrices(section.name, section.ld, section.samples or 0)
+    return Panel(section.name, sources(results, section.genotypes), section.field, section.public)
+
+
+def sources(results: Results, paths: Sequence[Path]) -> tuple[Source, ...]:
+    folders = results.of(REFERENCE.name)
+
+    def indexed(path: Path) -> Path:
+        folder = folders.get(f"index {path}")
+        return folder / (folder / "name").read_text() if folder else path
+
+    return tuple(Source(path, indexed(path)) for path in paths)
+
+
+def gene_names(parts: Sequence[Path]) -> GeneNames:
+    return GeneNames(read_parts(parts, ["gene", "symbol", "chrom", "start", "end", "strand", "tss"]))
+
+
+def with_rsids(variants: Variants, rsids: Sequence[Source]) -> Variants:
+    """Name the variants that have no rsID yet, matching on position and alleles."""
+    if not rsids or not len(variants):
+        return variants
+    named = Panel("rsids", tuple(rsids)).sites(Region(variants.chrom, int(variants.pos[0]), int(variants.pos[-1])))
+    rows, _ = named.match(variants)
+    found = np.append(named.rsid, None)[rows]  # type: ignore[arg-type]
+    renamed = replace(variants, rsid=np.where(pd.isna(variants.rsid), found, variants.rsid))
+    renamed.__dict__["keys"] = variants.keys
+    return renamed
+
+
+def _genes(out: Output, *, path: Path, chain: Path | None) -> None:
+    genes, exons = read_genes(path)
+    if chain:
+        genes, exons = lift_intervals(genes, chain), lift_intervals(exons, chain)
+        genes["tss"] = np.where(genes.strand == "-", genes.end, genes.start)
+    out.frame("genes", genes)
+    out.frame("exons", exons[exons.gene.isin(genes.gene)])
+
+
+def _recombination(out: Output, *, path: Path) -> None:
+    out.frame("recombination", read_genetic_map(path))
+
+
+def _index(out: Output, *, files: list[Path], location: str) -> None:
+    (out.folder / "index").mkdir()
+    indexed = genotypes.write_indexed(Path(location), out.folder / "index")
+    (out.folder / "name").write_text(str(indexed.relative_to(out.folder)))
+
+
+def _panel(out: Output, *, panel: PanelSection, _files: list[Path]) -> None:
+    people = {sample for path in panel.genotypes for sample in genotypes.read_samples(path)}
+    out.row("panels", panel=panel.name, samples=len(people) or panel.samples, public=panel.public and bool(people))

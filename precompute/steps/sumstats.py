@@ -1,0 +1,157 @@
+"""Reading each trait's summary statistics into the resource."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ...data.errors import InputError
+from ...data.formats.genotypes import Panel, Source
+from ...data.formats.ld_matrix import Matrices
+from ...data.formats.sumstats import Sumstats
+from ...data.genome import Region
+from ...data.pvalues import z_from_nlp
+from ...data.study import Gwas, Qtl, Trait
+from ...data.variants import variant_key
+from ..output import Output
+from ..runner import Results, Step, Task
+from .reference import REFERENCE, open_panel, sources
+
+_READING_KEYS = (
+    "name",
+    "file",
+    "build",
+    "columns",
+    "format",
+    "subset",
+    "chrom",
+    "bim",
+    "n",
+    "type",
+    "cases",
+    "controls",
+)
+_MANHATTAN_BIN = 2**19
+_NLP_STEP = 0.002  # of the histogram behind the QQ plot
+_BUILD_CHECK_WINDOWS = 6
+
+
+def plan(results: Results) -> Iterator[Task]:
+    study = results.study
+    for trait in study.traits:
+        if trait.file:
+            panel = open_panel(results, trait.panel)
+            rsids = sources(results, study.reference.rsids) or (panel.sources if isinstance(panel, Panel) else ())
+            # Only the keys that bear on reading, so that a new threshold does not read the file again.
+            section = type(trait).model_construct(**{key: getattr(trait, key) for key in _READING_KEYS})
+            chain = study.chain(trait.build)
+            yield Task(trait.name, _read, section=section, build=study.build, chain=chain, rsids=rsids, panel=panel)
+
+
+SUMSTATS = Step("Reading statistics", plan, reads=(REFERENCE.name,))
+
+
+def _read(
+    out: Output,
+    *,
+    section: Trait,
+    build: str,
+    chain: Path | None,
+    rsids: tuple[Source, ...],
+    panel: Panel | Matrices | None,
+) -> None:
+    name, is_qtl = section.name, isinstance(section, Qtl)
+    histogram, tail, sizes, windows, weakest = np.zeros(2501, np.int64), [], [], [], np.inf
+    with tempfile.TemporaryDirectory(dir=out.folder) as scratch:
+        stats = Sumstats(section, build=build, scratch=Path(scratch), chain=chain, rsids=rsids, by_gene=is_qtl)
+        for table in stats.kept():
+            chrom, pos, nlp = table["chrom"][0].as_py(), table["pos"].to_numpy(), table["neg_log10_p"].to_numpy()
+            columns = {column: table[column] for column in table.column_names}
+            out.rows("_pairs" if is_qtl else "sumstats", trait=name, **columns)
+            sizes.append(table["n"][:: max(1, len(table) // 1000)].to_numpy())
+            weakest = min(weakest, nlp.min())
+            if panel and chrom in panel.chroms:
+                windows += _sample_windows(table)
+            if is_qtl:
+                spans = table.group_by(["phenotype", "gene"]).aggregate([("pos", "min"), ("pos", "max")]).to_pandas()
+                out.frame("_spans", spans, chrom=chrom)
+                continue
+            shown = _thin(pos, nlp)
+            out.rows("manhattan", trait=name, chrom=chrom, pos=pos[shown], neg_log10_p=nlp[shown])
+            histogram += np.bincount(np.minimum(nlp / _NLP_STEP, 2500).astype(np.intp), minlength=2501)
+            tail.append(nlp[nlp / _NLP_STEP >= 2500])
+        for table in stats.set_aside():
+            out.rows("set_aside", trait=name, **{column: table[column] for column in table.column_names})
+    if panel:
+        _check_build(section, panel, windows, build)
+    for kind, reason, count in stats.counts():
+        out.row("counts", name=name, kind=kind, reason=reason, count=count)
+    if lost := stats.reasons.total():
+        out.tell(f"{name}: {lost:,} of {stats.read:,} rows were set aside. The Study page gives the reasons.")
+    filtered = bool(weakest > -np.log10(0.05) and stats.read >= 50)
+    inflation = None if is_qtl or filtered else _record_qq(out, name, histogram[:-1], np.concatenate(tail))
+    found, n, counts = stats.found[0], np.concatenate(sizes), stats.cases_and_controls
+    out.row(
+        "_read", format=found.format.label, effect_column=found.effect_column or "", inflation=inflation or np.nan,
+        n=float(np.nanmedian(n)) if np.isfinite(n).any() else np.nan, type="binary" if stats.is_binary else "quantitative",
+        log_odds=stats.is_binary and not found.format.linear, filtered=filtered,
+        case_fraction=counts[0] / sum(counts) if counts else 0.0,
+    )  # fmt: skip
+
+
+def _thin(pos: np.ndarray, nlp: np.ndarray) -> np.ndarray:
+    """The strongest row of each cell of a grid that is finer than a genome-wide plot's points."""
+    height = np.where(nlp < 8, nlp * 8, 64 + 40 * np.log(np.maximum(nlp, 8) / 8)).astype(np.int64)
+    cells, names = pd.factorize((pos // _MANHATTAN_BIN).astype(np.int64) << 16 | height)
+    best = np.zeros(len(names), nlp.dtype)
+    np.maximum.at(best, cells, nlp)
+    winners = np.flatnonzero(nlp == best[cells])
+    return np.sort(winners[np.unique(cells[winners], return_index=True)[1]])
+
+
+def _record_qq(out: Output, trait: str, histogram: np.ndarray, tail: np.ndarray) -> float:
+    """Write the quantiles, evenly on the log scale, and return the genomic-control lambda."""
+    total = int(histogram.sum()) + len(tail)
+    ranks = np.append(np.unique(np.geomspace(1, total, 600).round().astype(np.int64)), (total + 1) // 2)
+    at_least = len(tail) + np.cumsum(histogram[::-1])
+    observed = (len(histogram) - 0.5 - np.searchsorted(at_least, ranks)) * _NLP_STEP
+    observed[ranks <= len(tail)] = np.sort(tail)[::-1][ranks[ranks <= len(tail)] - 1]
+    out.rows("qq", trait=trait, expected=-np.log10((ranks[:-1] - 0.5) / total), observed=observed[:-1])
+    return float(z_from_nlp(observed[-1]) ** 2 / 0.4549364)
+
+
+def _sample_windows(table: pa.Table) -> list[pd.DataFrame]:
+    pos, windows = table["pos"].to_numpy(), []
+    for middle in np.unique(pos[[len(pos) // 4, len(pos) // 2, 3 * len(pos) // 4]]):
+        first, last = np.searchsorted(pos, [middle - 150_000, middle + 150_000])
+        rows = table.slice(first, last - first).select(["chrom", "pos", "other_allele", "effect_allele"])
+        windows.append(rows.to_pandas().drop_duplicates("pos"))
+    return windows
+
+
+def _check_build(section: Trait, panel: Panel | Matrices, windows: list[pd.DataFrame], build: str) -> None:
+    """Stop if the file's positions meet the panel's no more often than they would if they were shifted."""
+    met = chance = possible = 0
+    ours, theirs = [], []
+    for window in windows[:: max(1, len(windows) // _BUILD_CHECK_WINDOWS)]:
+        pos = window.pos.to_numpy()
+        sites = panel.sites(Region(window.chrom.iloc[0], int(pos[0]), int(pos[-1])))
+        met += int(np.isin(pos, sites.pos).sum())
+        chance += sum(int(np.isin(pos + shift, sites.pos).sum()) for shift in (-101, -13, 7, 53))
+        possible += min(len(pos), len(sites))
+        if len(sites) and not ours:
+            ours = [variant_key(*row) for row in window.head(3).astype(object).where(window.notna(), None).to_numpy()]
+            theirs = list(sites.keys[:3])
+    if possible >= 30 and met <= 2 * chance / 4 + 0.01 * possible + 1:
+        raise InputError(
+            f"{section.file[0]}: only {met:,} of {possible:,} positions that were compared are in the panel "
+            f'"{panel.name}", as by chance, so the two are on different builds. The file has {", ".join(ours)}; the '
+            f"panel has {', '.join(theirs)}. Set the file's `build`, with a chain to {build} under [reference]."
+        )
+
+
+def statistics_file(results: Results, trait: Gwas | Qtl) -> Path:
+    return results.of(SUMSTATS.name)[trait.name] / ("_pairs.parquet" if isinstance(trait, Qtl) else "sumstats.parquet")
