@@ -1,5 +1,7 @@
 """Linkage disequilibrium: the correlation of dosages, with missing calls at the variant's mean."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 UNKNOWN_R = -128
@@ -15,8 +17,10 @@ def frequencies(dosage: np.ndarray) -> np.ndarray:
 
 def centre(dosage: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     """Dosages (variants by samples) less their means, and 0 where a call is missing."""
-    centred = dosage - (2 * frequencies(dosage)).astype(dtype)[:, None]
-    centred[np.isnan(dosage)] = 0
+    centred: np.ndarray = dosage.astype(dtype)
+    centred -= (2 * frequencies(dosage)).astype(dtype)[:, None]
+    if (gaps := np.isnan(dosage)).any():
+        centred[gaps] = 0
     return centred
 
 
@@ -32,6 +36,21 @@ def ld_factor(dosage: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     factor = centre(dosage, dtype)
     normalise(factor)
     return factor
+
+
+class Correlations:
+    """Rows of the LD matrix factor @ factor.T, each computed when it is first asked for."""
+
+    def __init__(self, factor: np.ndarray) -> None:
+        self.factor = factor
+        self._rows: dict[int, np.ndarray] = {}
+
+    def rows(self, wanted: Sequence[int]) -> np.ndarray:
+        new = [row for row in dict.fromkeys(wanted) if row not in self._rows]
+        # BLAS is slower on a very thin matrix than on its rows one by one.
+        products = self.factor[new] @ self.factor.T if len(new) > 4 else [self.factor @ self.factor[row] for row in new]
+        self._rows.update(zip(new, products, strict=True))
+        return np.array([self._rows[row] for row in wanted], float).reshape(len(wanted), len(self.factor))
 
 
 def pack_calls(dosage: np.ndarray) -> list[bytes]:

@@ -43,7 +43,7 @@ COMMON = {
     "other_allele": Column(TEXT, "The other allele."),
     "method": Column(TEXT, "`stepwise`, `all_but_one`, `susie`, `abf`, or an import's name."),
     "signal": Column(INT, "The signal's number within its locus and method, from 1."),
-    "scan": Column(INT, "The profile in `associations`. 0 is the marginal one."),
+    "scan": Column(INT, "The profile's number within its locus. 0 is the marginal one, in `associations`."),
     "beta": Column(DOUBLE, "The effect per copy of the effect allele; a log odds ratio for odds ratios."),
     "se": Column(DOUBLE, "Its standard error."),
     "z": Column(DOUBLE, "The signed test statistic."),
@@ -176,17 +176,24 @@ TABLES: dict[str, Table] = {
         "Each method's outcome at each locus. A method without a row was not run.",
         _columns("locus method status reason"),
     ),
+    "associations": Table(
+        "The marginal statistics of every variant in every locus.",
+        _columns("locus variant chrom pos", single="beta se z neg_log10_p eaf", **_ALLELES),
+    ),
     "scans": Table(
-        "The conditional profiles, and which signal each belongs to. Identical profiles are stored once.",
+        "Which conditional profile belongs to which signal. Identical profiles are stored once.",
         _columns(
             "locus signal scan",
             method=(TEXT, "`stepwise`, `all_but_one`, or `residual` for the profile given every lead."),
             given=(TEXT, "The variants conditioned on, separated by spaces."),
         ),
     ),
-    "associations": Table(
-        "The marginal and conditional statistics of every variant in every locus.",
-        _columns("locus scan variant chrom pos", single="beta se z neg_log10_p eaf", **_ALLELES),
+    "profiles": Table(
+        "The conditional statistics, packed in the order of the locus's `associations` by position and key.",
+        _columns(
+            "locus scan",
+            statistics=(BLOB, "Little-endian 32-bit floats: every beta, then every se, z and neg_log10_p."),
+        ),
     ),
     "signals": Table(
         "Each method's signals. The statistics are conditional for `stepwise` and `all_but_one`, else marginal.",
@@ -231,7 +238,7 @@ TABLES: dict[str, Table] = {
         "For other panels, LD with at most 50 leads and set members a locus.",
         _columns(
             "locus variant chrom pos",
-            r=(BLOB, "100 r as signed bytes (-128 if unknown), for the marginal variants by position and key."),
+            r=(BLOB, "100 r as signed bytes (-128 if unknown), in the order of `profiles`."),
         ),
     ),
     "sumstats": Table(
@@ -307,6 +314,156 @@ TABLES: dict[str, Table] = {
             variant=(TEXT, "The likeliest shared variant."),
             raising_allele=(TEXT, "Its allele that raises this trait."),
             direction=(TEXT, "`same` if that allele raises the other trait too, or `opposite`. Empty without signs."),
+        ),
+    ),
+    "shifts": Table(
+        "What all-but-one changes about each stepwise signal, leaving out each locus's last.",
+        _columns(
+            "locus trait signal",
+            stepwise_beta=(DOUBLE, "The stepwise effect, at its lead."),
+            all_but_one_beta=(DOUBLE, "The all-but-one effect, at its own lead."),
+            beta_at_stepwise_lead=(DOUBLE, "The all-but-one effect at the stepwise lead."),
+            percent=(DOUBLE, "The change in the effect's size."),
+            stepwise_size=(INT, "The stepwise set's size."),
+            all_but_one_size=(INT, "The all-but-one set's size."),
+            overlapping=(BOOL, "Whether its all-but-one set's span meets another signal's."),
+            lead_r2=(DOUBLE, "LD between the two leads."),
+            shift=(TEXT, "`same`, `shifted`, or `consequential`: a change of 10% or more, and `lead_r2` below 0.7."),
+            trusted=(BOOL, "Whether both signals are."),
+        ),
+    ),
+    "comparisons": Table(
+        "The overlap of every two methods' trusted sets, both ways round.",
+        _columns(
+            "locus trait method signal",
+            other_method=(TEXT, "The method it is compared with."),
+            other_signal=(INT, "Its signal. Either signal is empty where the other has no partner."),
+            pairing=(TEXT, "`overlap` (by shared members), `rank` (first with first), or `union` (of all sets)."),
+            size=(INT, "This set's size."),
+            other_size=(INT, "The other's."),
+            shared=(INT, "The number of variants in both."),
+        ),
+    ),
+    "interactions": Table(
+        "The genotype-by-population test of each stepwise and all-but-one lead.",
+        _columns(
+            "locus method signal variant neg_log10_p",
+            f=(DOUBLE, "The F statistic."),
+            df=(INT, "Its numerator degrees of freedom."),
+        ),
+    ),
+    "genotype_means": Table(
+        "Covariate-adjusted expression by cohort and genotype at those leads. Groups under five people are withheld.",
+        _columns(
+            "locus variant",
+            cohort=(TEXT, "The cohort."),
+            copies=(INT, "Copies of the effect allele."),
+            people=(INT, "The group's size."),
+            mean=(DOUBLE, "Its mean."),
+            sd=(DOUBLE, "Its standard deviation."),
+        ),
+    ),
+    "stability": Table(
+        "Each all-but-one signal under redrawn samples.",
+        _columns(
+            "locus signal",
+            redraws=(INT, "The number of redraws."),
+            recovered=(INT, "Those that gave a set sharing a variant with this one."),
+            percent=(DOUBLE, "The median change in effect among them."),
+        ),
+    ),
+    "cell_qtls": Table(
+        "Each QTL's all-but-one sets against each cell type's eQTLs of the same gene.",
+        _columns(
+            "locus signal",
+            cell_type=(TEXT, "The name of a `[[cell_qtl]]`."),
+            set_size=(INT, "The set's size."),
+            matched=(INT, "Its members that are listed."),
+            neg_log10_p=(DOUBLE, "-log10 of their mean p."),
+        ),
+    ),
+    "tracks": Table(
+        "The annotations.",
+        _columns(
+            "track tier",
+            kind=(TEXT, "`intervals`, `states`, `signal`, `loops`, `links`, `variants`, `genes` or `empty`."),
+            rows=(BIGINT, "Its number of features or bins."),
+        ),
+    ),
+    "annotations": Table(
+        "Their features, on the study's build. For a bigWig, the runs that reach `min_score`.",
+        _columns(
+            "track chrom start end",
+            label=(TEXT, "The feature's name, state or trait."),
+            score=(DOUBLE, "Its score."),
+            gene=(TEXT, "The gene that it is, or is linked to."),
+            symbol=COMMON["symbol"],
+            cells=(TEXT, "The cell type that the file names."),
+            other_start=(INT, "The first base of a loop's other end, or a link's transcription start."),
+            other_end=(INT, "The last."),
+            ref=(TEXT, "One allele of a listed variant."),
+            alt=(TEXT, "The other."),
+            rs=(BIGINT, "The number in its rsID, or 0."),
+        ),
+    ),
+    "signal_bins": Table(
+        "bigWig signal within loci.", _columns("track chrom start end", score=(REAL, "The highest value in 200 bases."))
+    ),
+    "tier_sources": Table(
+        "The tiers and their sources of evidence. A tier without any has one row, with no source.",
+        _columns(
+            "tier source",
+            label=(TEXT, "The tier's heading."),
+            place=(INT, "The tier's place in the order."),
+            bit=(INT, "The source's bit in the masks of `tiers`."),
+        ),
+    ),
+    "tiers": Table(
+        "The tier score of each member of each trusted set, by the default rule.",
+        _columns(
+            f"{LOCUS} method signal {VARIANT} pip",
+            supported=(INT, "The tiers that support it."),
+            available=(INT, "The tiers with data for it."),
+            score=(DOUBLE, "`supported` over `available`."),
+            high_priority=(BOOL, "A score of at least 0.6, with data for at least three tiers."),
+            answers=(TEXT, "Each tier's `yes`, `no` or `no data`."),
+            ranked=(BOOL, "Whether this is the method ranked by default: all-but-one, or else the one shown first."),
+            supporting=(BIGINT, "A bit for each source that supports it."),
+            covering=(BIGINT, "A bit for each source with data for it."),
+        ),
+    ),
+    "tier_evidence": Table(
+        "What lies behind each yes.",
+        _columns(
+            "locus variant tier source", bit=(INT, "The source's bit."), detail=(TEXT, "The row that supports it.")
+        ),
+        order="locus, variant, bit, detail",
+    ),
+    "gene_evidence": Table(
+        "The evidence for each candidate gene of each GWAS signal. A gene that a source did not test has no row.",
+        _columns(
+            "locus trait method signal symbol source",
+            gene=(TEXT, "The candidate."),
+            kind=(TEXT, "`nearest`, `coding`, `coloc` or `link`."),
+            line=(TEXT, "The line of evidence. Sources from the same cells or people share one, and count once."),
+            value=(DOUBLE, "Bases to the transcription start, H4, or the share of the set in the gene's features."),
+            supports=(BOOL, "Whether it passes that kind's bar."),
+            other_locus=(TEXT, "For `coloc`, the QTL's locus."),
+            variant=(TEXT, "As in `coloc`."),
+            raising_allele=(TEXT, "As in `coloc`."),
+            direction=(TEXT, "As in `coloc`."),
+        ),
+    ),
+    "gene_ranks": Table(
+        "Each GWAS signal's candidate genes in order.",
+        _columns(
+            "locus trait method signal symbol",
+            gene=(TEXT, "The candidate."),
+            rank=(INT, "From 1."),
+            support=(INT, "Its independent lines of support."),
+            strength=(DOUBLE, "The sum of their values, distance apart."),
+            kinds=(TEXT, "The kinds of evidence in support, separated by semicolons."),
+            distance=(DOUBLE, "Bases from the lead to its transcription start."),
         ),
     ),
 }

@@ -176,7 +176,9 @@ class Qtl(Trait):
     methods: Methods = key(("stepwise", "all_but_one", "susie"), "The fine-mapping methods to run.")
     cohorts: File | None = key(None, "A table of sample and cohort, for the genotype-by-population test.")
     redraws: int = key(0, "How many times to redraw the samples, to test the stability of sets.", ge=0, le=100)
-    families: File | None = key(None, "A table of sample and family. Each redraw then takes one member of a family.")
+    families: File | None = key(
+        None, "A table of sample and family. The analysis and each redraw take one of a family."
+    )
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -206,6 +208,7 @@ class Annotation(Table):
     labels: Names = key((), "Keep only the rows with these names, such as ChromHMM states.")
     min_score: float | None = key(None, "Keep only the rows that score at least this. A bigWig in a tier needs it.")
     same_gene: bool = key(False, "At a QTL, count a link only if it is to that QTL's gene.")
+    cells: Name | None = key(None, "The cells behind a table of links. Tables from the same cells support a gene once.")
     covers: File | None = key(None, "A BED of the regions that the source examined, on its own build.")
 
 

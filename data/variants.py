@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 Site = tuple[int, str, str, str]  # position, reference allele, alternative allele, id
+_RSID = re.compile(r"(?i)(?<![a-z\d])rs\d{1,12}(?!\d)")
 _COMPLEMENTS = str.maketrans("ACGT", "TGCA")
 
 
@@ -29,10 +30,13 @@ class Variants:
     @classmethod
     def from_sites(cls, chrom: str, sites: Sequence[Site]) -> tuple["Variants", np.ndarray]:
         """The sites sorted, with only the first of any repeat, and the rows that they came from."""
-        first = {site[:3]: row for row, site in reversed(list(enumerate(sites)))}
-        rows = np.array([first[site] for site in sorted(first)], np.intp)
-        pos, other, effect, names = (np.array([sites[row][field] for row in rows], object) for field in range(4))
-        rsid = np.array([first_rsid(name) if "rs" in name else None for name in names], object)
+        fields = np.array(sites, object).reshape(-1, 4)
+        rows = np.arange(len(sites))
+        if (np.diff(fields[:, 0].astype(np.int64)) <= 0).any():
+            first = {site[:3]: row for row, site in reversed(list(enumerate(sites)))}
+            rows = np.array([first[site] for site in sorted(first)], np.intp)
+        pos, other, effect, names = fields[rows].T
+        rsid = np.array([first_rsid(name) for name in names], object)
         return cls(chrom, pos.astype(np.int64), other, effect, rsid), rows
 
     @classmethod
@@ -57,7 +61,7 @@ class Variants:
     @cached_property
     def key_order(self) -> np.ndarray:
         """The rows as SQL's `ORDER BY pos, variant` gives them."""
-        return np.lexsort((self.keys, self.pos))
+        return np.lexsort((self.keys, self.pos)) if (np.diff(self.pos) == 0).any() else np.arange(len(self))
 
     def within(self, start: int, end: int) -> slice:
         return slice(int(np.searchsorted(self.pos, start)), int(np.searchsorted(self.pos, end, side="right")))
@@ -101,7 +105,7 @@ def is_sequence(allele: str) -> bool:
 
 
 def first_rsid(names: str) -> str | None:
-    match = re.search(r"(?i)(?<![a-z\d])rs\d{1,12}(?!\d)", names)
+    match = _RSID.search(names)
     return match[0].lower() if match else None
 
 

@@ -5,15 +5,18 @@ from functools import partial
 
 from ..data.errors import InputError
 from ..data.formats import genotypes, vcf
+from ..data.formats.annotations import is_empty, recognise_annotation
+from ..data.formats.cell_qtl import cell_qtl_columns
 from ..data.formats.chain import check_chain
 from ..data.formats.expression import find_samples
+from ..data.formats.finemapped import finemapped_columns, usual_build
 from ..data.formats.genes import gene_layout
 from ..data.formats.genetic_map import map_layout
 from ..data.formats.ld_matrix import read_labels
 from ..data.formats.regions import read_regions
 from ..data.formats.sumstats import recognise_section
 from ..data.formats.sumstats_checks import check_declared_build
-from ..data.study import Gwas, Qtl, Study, Trait
+from ..data.study import Annotation, Finemapping, Gwas, Qtl, Study, Trait
 
 
 def find_problems(study: Study) -> list[str]:
@@ -35,12 +38,28 @@ def _checks(study: Study) -> Iterator[Callable[[], object]]:
     for panel in study.panel:
         yield from (partial(genotypes.read_samples, path) for path in panel.genotypes)
         yield from (partial(read_labels, path) for path in panel.ld)
+    yield from (partial(_check_annotation, section, study.build) for section in study.annotation)
+    yield from (partial(_check_import, section, study.build) for section in study.finemapping)
+    yield from (partial(cell_qtl_columns, path, section.columns) for section in study.cell_qtl for path in section.file)
     for trait in study.traits:
         yield partial(_check_statistics, trait, study.build)
         if isinstance(trait, Gwas) and trait.loci:
             yield partial(read_regions, trait.loci)
         if isinstance(trait, Qtl) and trait.expression:
             yield from (partial(_check_samples, study, trait, key) for key in ("expression", "covariates"))
+
+
+def _check_annotation(section: Annotation, build: str) -> None:
+    for path in section.file:
+        if not is_empty(path):
+            recognise_annotation(path, section.columns, section.build or build)
+
+
+def _check_import(section: Finemapping, build: str) -> None:
+    for path in section.file:
+        usual = usual_build(finemapped_columns(path, section.columns))
+        if usual not in (None, build) and not section.build:
+            raise InputError(f"{path}: its publisher uses {usual}, but it would be read as {build}. Set its `build`.")
 
 
 def _check_statistics(trait: Trait, build: str) -> None:

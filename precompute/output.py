@@ -75,9 +75,9 @@ class Output:
             self._writers[table] = pq.ParquetWriter(
                 self.folder / f"{table}.parquet",
                 joined.schema,
-                compression="lz4",
+                compression="none",  # floats hardly shrink, and the rest is dictionary-coded
                 use_dictionary=_DICTIONARY_COLUMNS,
-                write_statistics=["locus", "trait", "chrom", "pos", "phenotype"],
+                write_statistics=["pos"],
             )
         self._writers[table].write_table(joined, row_group_size=2 * _ROW_GROUP)
 
@@ -97,8 +97,13 @@ def _is_array(values: Any) -> bool:
 
 
 def _column(values: Any, kind: pa.DataType | None, size: int) -> pa.Array:
+    if values is None:
+        return pa.nulls(size, kind)
     if not _is_array(values):
         return pa.repeat(pa.scalar(values, kind, from_pandas=True), size)
+    if isinstance(values, np.ndarray) and kind == pa.float32():
+        gaps = np.isnan(values)
+        return pa.array(values.astype(np.float32, copy=False), mask=gaps if gaps.any() else None)
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         is_typed = isinstance(values, pd.Series) or (isinstance(values, np.ndarray) and values.dtype != object)
         values = pa.array(values, None if is_typed else kind, from_pandas=True)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from liftover import ChainFile
 
 from ..errors import InputError
 from ..genome import normalise_chrom
@@ -52,6 +51,8 @@ def lift_intervals(intervals: pd.DataFrame, chain: Path, *, start: str = "start"
 
 @lru_cache(maxsize=2)
 def _open(chain: Path, _modified: int) -> Any:
+    from liftover import ChainFile
+
     check_chain(chain)
     with open_bytes(chain) as stream:  # the library would take a file that is cut short for a short chain
         while stream.read(2**24):
@@ -60,3 +61,18 @@ def _open(chain: Path, _modified: int) -> Any:
         return ChainFile(str(chain), one_based=True)
     except (ValueError, RuntimeError) as error:
         raise InputError(f"{chain}: the chain file is damaged ({error}). Download it again.") from None
+
+
+def reachable(chain: Path) -> pd.DataFrame:
+    """The stretches of the new build that the chain leads to. A lifted file can say nothing about the rest."""
+    blocks, chrom, at, size, is_home, is_reverse = [], "", 0, 0, False, False
+    with open_bytes(chain) as stream:
+        for fields in map(bytes.split, stream):
+            if fields and fields[0] == b"chain":
+                chrom, size, at = normalise_chrom(fields[7].decode()), int(fields[8]), int(fields[10])
+                is_home, is_reverse = chrom == normalise_chrom(fields[2].decode()), fields[9] == b"-"
+            elif fields and is_home and fields[0].isdigit():
+                end = at + int(fields[0])
+                blocks.append((chrom, size - end + 1, size - at) if is_reverse else (chrom, at + 1, end))
+                at = end + (int(fields[2]) if len(fields) > 2 else 0)
+    return pd.DataFrame(blocks, columns=["chrom", "start", "end"])

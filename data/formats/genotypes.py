@@ -69,9 +69,10 @@ class Panel:
                     dosage = np.where(order >= 0, dosage[:, order], np.float32("nan"))
                 keep = _usable(dosage, min_maf, people=int((order >= 0).sum()))
                 sites += [site for site, kept in zip(batch, keep, strict=True) if kept]
-                blocks.append(dosage[keep])
+                blocks.append(dosage if keep.all() else dosage[keep])
         variants, rows = Variants.from_sites(region.chrom, sites)
-        return Genotypes(variants, np.concatenate(blocks)[rows])
+        dosage = np.concatenate(blocks)
+        return Genotypes(variants, dosage if np.array_equal(rows, np.arange(len(sites))) else dosage[rows])
 
 
 def is_plink(path: Path) -> bool:

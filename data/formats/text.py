@@ -138,7 +138,8 @@ def read_layout(path: Path, *, known: Collection[str] = ()) -> Layout:
     separator, width = _separator([line for _, line in sample[len(sample) // 2 :]])
     folded = {fold(name) for name in known}
     rows = [(number, _split(line, separator)) for number, line in sample]
-    named = [row for row in rows if sum(fold(field) in folded for field in row[1][:200]) >= 2] if folded else []
+    headers = (row for row in rows[:30] if folded and sum(fold(field) in folded for field in row[1][:200]) >= 2)
+    named = list(islice(headers, 1))
     for place, (number, fields) in enumerate(named or rows):
         filled = sum(map(bool, fields))
         is_comment = fields[0].startswith("#") and place + 1 < len(rows) and rows[place + 1][1][0].startswith("#")
@@ -148,6 +149,8 @@ def read_layout(path: Path, *, known: Collection[str] = ()) -> Layout:
                 if not any(re.match(NUMBER, field) for field in following):
                     continue
                 fields = ["", *fields]  # R leaves the column of row names unnamed
+            while len(fields) > width and not fields[-1]:
+                fields = fields[:-1]
             return Layout(path, separator, tuple(fields), number, tuple(preamble))
     raise InputError(f"{path}: no table was found. Give every row the same number of tab-separated fields.")
 

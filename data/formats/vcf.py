@@ -15,7 +15,8 @@ from ..genome import Region, normalise_chrom
 from ..variants import Site, is_sequence
 from .text import open_bytes
 
-CALLS_PER_BATCH = 2_000_000
+CALLS_PER_BATCH = 250_000  # small enough to stay in the processor's cache
+_BASES = frozenset("ACGT")
 pysam.set_verbosity(0)  # htslib's warnings are noise; its errors arrive as exceptions
 
 
@@ -77,7 +78,7 @@ class Vcf:
                 contigs = list(variants.index or [])
             else:
                 tabix = pysam.TabixFile(str(path), index=index, encoding="utf-8")
-                self._fetch = lambda *region: (line for line in tabix.fetch(*region))
+                self._fetch = lambda *region: tabix.fetch(*region)
                 contigs = list(tabix.contigs)
         except (OSError, ValueError):
             raise InputError(f"{source}: its index cannot be read. Delete the index or make it again.") from None
@@ -130,6 +131,8 @@ class Vcf:
 
 
 def _alternatives(fields: list[str]) -> list[tuple[int, Site]]:
+    if fields[4] in _BASES and fields[3] in _BASES:  # nearly every record
+        return [(1, (int(fields[1]), fields[3], fields[4], fields[2]))]
     ref = fields[3].upper()
     alts = enumerate(fields[4].upper().split(","), 1)
     return [(allele, (int(fields[1]), ref, alt, fields[2])) for allele, alt in alts if is_sequence(alt)]

@@ -5,10 +5,11 @@ Least squares needs only correlations, so the same code serves genotypes and sum
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ...data.ld import normalise
+from ...data.ld import Correlations, normalise
 from ...data.pvalues import nlp_from_t, nlp_profile
 
 MAX_SIGNALS = 20
@@ -28,6 +29,10 @@ class Regression:
     tolerance: np.ndarray  # a variant is not tested when the leads leave less than this share of its variance
     df: float  # of the marginal test
     trait_sd: float = np.nan
+
+    @cached_property
+    def ld(self) -> Correlations:
+        return Correlations(self.factor)
 
 
 @dataclass(frozen=True)
@@ -69,8 +74,8 @@ class Design:
     def of(cls, centred: np.ndarray, basis: np.ndarray) -> "Design":
         """From centred dosages (variants by samples), which are overwritten."""
         before = np.einsum("ij,ij->i", centred, centred)
-        for start in range(0, len(centred), 4096):
-            block = centred[start : start + 4096]
+        for start in range(0, len(centred), 512):
+            block = centred[start : start + 512]
             block -= (block @ basis) @ basis.T
         lengths = np.maximum(normalise(centred), 1e-9)
         return cls(centred, lengths, PLINK_TOLERANCE * np.where(before > 1e-9, before, np.inf) / lengths**2, basis)
@@ -101,7 +106,7 @@ def scan(model: Regression, given: Sequence[int] = ()) -> Scan:
     leads, df = list(given), model.df - len(given)
     partial, unexplained, residual = model.r, np.ones(len(model.r)), 1.0
     if leads:
-        ld = (model.factor[leads] @ model.factor.T).astype(float)
+        ld = model.ld.rows(leads)
         whitening = np.linalg.inv(np.linalg.cholesky(ld[:, leads]))
         loadings, fitted = whitening @ ld, whitening @ model.r[leads]
         partial = model.r - fitted @ loadings

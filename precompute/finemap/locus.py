@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...data.flags import HEURISTIC_METHODS
+from ...data.ld import Correlations
 from ...data.pvalues import z_from_nlp
 from . import abf, conditional, susie
 from .coloc import log_sum
@@ -18,7 +19,7 @@ class Linked:
 
     rows: np.ndarray  # among the locus's variants
     model: Regression
-    factor: np.ndarray  # of the plain genotypes' LD; the model's has the covariates taken out
+    ld: Correlations  # of the plain genotypes; the model's has the covariates taken out
     n: float
     in_sample: bool = True
 
@@ -92,7 +93,7 @@ def finemap(
         if set(methods) & set(HEURISTIC_METHODS):
             _add_conditional(result, linked, shrinkage, methods, threshold)
         if "susie" in methods:
-            _add_susie(result, linked)
+            add_susie(result, linked)
     if "abf" in methods or linked is None:
         _add_abf(result)
     for method in {*methods, *result.pips}:
@@ -123,7 +124,7 @@ def _add_conditional(
     for method in (method for method in HEURISTIC_METHODS if method in methods):
         scans = by_method[method]
         leads = [old if (peak := scan.peak) is None else peak for scan, old in zip(scans, first_leads, strict=True)]
-        r2 = (linked.factor[leads] @ linked.factor.T) ** 2
+        r2 = linked.ld.rows(leads) ** 2
         for k, members in enumerate(conditional.nlp_ld_sets(scans, leads, r2)):
             scan, lead = widened(scans[k]), int(rows[leads[k]])
             signal = Signal(method, lead, rows[members[np.argsort(-scans[k].nlp[members], kind="stable")]], scan)
@@ -138,9 +139,18 @@ def _add_conditional(
             result.signals.append(signal)
 
 
-def _add_susie(result: Finemapped, linked: Linked) -> None:
+def add_susie(
+    result: Finemapped, linked: Linked, *, effects: int = susie.MAX_EFFECTS, panel_size: float = np.inf
+) -> None:
     try:
-        fit = susie.susie(linked.model.factor, linked.model.r, linked.n, estimate_variance=linked.in_sample)
+        fit = susie.susie(
+            linked.model.factor,
+            linked.model.r,
+            linked.n,
+            estimate_variance=linked.in_sample,
+            effects=effects,
+            panel_size=panel_size,
+        )
     except susie.LdMismatchError as error:
         result.fits["susie"] = "failed", str(error)
         result.flags["ld_mismatch"] = "SuSiE's effects grew without bound"

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...data.flags import HEURISTIC_METHODS
 from . import abf
 from .conditional import UNKNOWN_DF, Regression, Scan, scan, summary_regression
 from .diagnostics import diagnose
-from .locus import Finemapped, Linked, Signal, finemap
+from .locus import Finemapped, Linked, Signal, add_susie, finemap
 
-MAX_S = 0.12
+MAX_S = 0.2  # about one locus in a hundred exceeds it with a panel of 358 people of the right ancestry
 MAX_FLIPS = 10
 MAX_VARIANTS = 60_000
 MIN_MARGINAL_NLP = 5
@@ -58,10 +59,13 @@ def finemap_summary(
             found = diagnose(marginal.z[rows], factor, n=n)
             s = found.s
             expected[rows] = found.expected_z
-            if not found.flipped.any() or attempt == MAX_FLIPS:
+            # A small panel's noise grows with the peak, and passes for a flip in variants that are weak anyway.
+            noise = 1 if in_sample else np.sqrt(1 + np.nanmax(marginal.z**2) / panel_size)
+            gaps = np.abs(marginal.z[rows] - found.expected_z) * found.flipped
+            if gaps.max() < MIN_ROBUST_Z * noise or attempt == MAX_FLIPS:
                 break
             # A flipped variant makes its neighbours look wrong too, so only the worst goes each time.
-            worst = np.argmax(np.where(found.flipped, np.abs(marginal.z[rows] - found.expected_z), -1))
+            worst = np.argmax(gaps)
             flipped[rows[worst]] = True
             rows, factor = np.delete(rows, worst), np.delete(factor, worst, axis=0)
         if s is not None and s > MAX_S:
@@ -69,7 +73,7 @@ def finemap_summary(
         elif flipped.sum() == MAX_FLIPS:
             flags["ld_mismatch"] = f"{MAX_FLIPS} or more signs contradict the LD"
         model = summary_regression(marginal.z[rows], marginal.se[rows], factor, n=n, in_sample=in_sample)
-        linked = Linked(rows, model, factor, n or UNKNOWN_DF, in_sample and n is not None)
+        linked = Linked(rows, model, model.ld, n or UNKNOWN_DF, in_sample and n is not None)
     result = finemap(marginal, stats.shrinkage, linked, methods=methods, threshold=threshold, why_no_ld=why_no_ld)
     result.flags |= flags
     if flipped.any():
@@ -99,16 +103,35 @@ def _judge(result: Finemapped, linked: Linked, *, panel_size: int | None) -> Non
     outside = 1 - abf.posterior(result.lbf)[linked.rows].sum()
     if result.marginal.nlp[linked.rows].max() < np.nanmax(result.marginal.nlp):
         result.flags["lead_missing"] = f"variants without LD hold {outside:.0%} of the single-signal posterior"
-    for method in {signal.method for signal in result.signals} - {"abf"}:
-        signals = result.of(method)
-        for signal in signals:
-            if "ld_mismatch" in result.flags:
-                signal.distrust("ld_mismatch")
-            elif outside > 0.5:
-                signal.distrust("lead_missing")
-        if panel_size:
-            for signal in _resting_on_ld(signals, result.marginal, linked, panel_size):
+    if panel_size:
+        for method in HEURISTIC_METHODS:
+            for signal in _resting_on_ld(result.of(method), result.marginal, linked, panel_size):
                 signal.distrust("ld_only")
+        _refit_susie(result, linked, panel_size)
+    for signal in result.signals:
+        if signal.method != "abf" and ("ld_mismatch" in result.flags or outside > 0.5):
+            signal.distrust("ld_mismatch" if "ld_mismatch" in result.flags else "lead_missing")
+
+
+def _refit_susie(result: Finemapped, linked: Linked, panel_size: int) -> None:
+    """Effects spent on the panel's noise bend the real ones' sets, so fit again with only as many as stand firm.
+
+    The sets of the first fit that rest on LD alone are kept, last and marked.
+    """
+    first, pip = result.of("susie"), result.pips.get("susie", np.empty(0))
+    doubtful = _resting_on_ld(first, result.marginal, linked, panel_size)
+    signals = first
+    while (weak := _resting_on_ld(signals, result.marginal, linked, panel_size)) and len(weak) < len(signals):
+        result.signals = [signal for signal in result.signals if signal.method != "susie"]
+        add_susie(result, linked, effects=len(signals) - len(weak), panel_size=panel_size)
+        signals = result.of("susie")
+    for signal in weak:
+        signal.distrust("ld_only")
+    for signal in doubtful if signals is not first else []:
+        if not any(np.isin(signal.members, kept.members).any() for kept in signals):
+            signal.distrust("ld_only")
+            result.signals.append(signal)
+            result.pips["susie"][signal.members] = pip[signal.members]
 
 
 def _resting_on_ld(signals: list[Signal], marginal: Scan, linked: Linked, panel_size: int) -> list[Signal]:

@@ -37,16 +37,25 @@ class Fit:
 
 
 def susie(
-    factor: np.ndarray, r: np.ndarray, n: float, *, estimate_variance: bool, tol: float = 1e-3, max_iter: int = 100
+    factor: np.ndarray,
+    r: np.ndarray,
+    n: float,
+    *,
+    estimate_variance: bool,
+    effects: int = MAX_EFFECTS,
+    panel_size: float = np.inf,
+    tol: float = 1e-3,
+    max_iter: int = 100,
 ) -> Fit:
     """Fit a standardised trait, from its correlations `r` with variants whose LD is `factor @ factor.T`.
 
     This is susieR's `susie` for a trait and genotypes, and its `susie_rss` for r = z / sqrt(z^2 + n - 2).
-    Estimate the residual variance only with in-sample LD.
+    Estimate the residual variance only with in-sample LD. A `panel_size` departs from susieR: each effect's
+    residual is then taken to be noisier by the other effects' chi-square over that many people.
     """
     # In units where X'X is the LD matrix itself, X'y is z. Single precision halves the time of the products with X.
     x, z, yy = np.ascontiguousarray(factor, np.float32), np.sqrt(n - 1) * r, n - 1
-    m, effects = len(z), min(MAX_EFFECTS, len(z))
+    m, effects = len(z), min(effects, len(z))
     alpha, log_bf = np.full((effects, m), 1 / m), np.zeros(effects)
     residual_z, shrinks = np.zeros((effects, m)), np.zeros((effects, 1))
     prior, sigma2 = np.full(effects, 0.2 * yy), 1.0
@@ -59,7 +68,8 @@ def susie(
             rest = fitted.sum(axis=0) - fitted[effect]
             if not np.array_equal(rest, others):  # the effects that are switched off all face one residual
                 others, c = rest, z - x @ rest.astype(np.float32)
-                half_chi2 = c * c / (2 * sigma2)
+                noise = sigma2 * (1 + rest @ rest / panel_size)
+                half_chi2 = c * c / (2 * noise)
                 best = _best_shrinkage(half_chi2, yy / sigma2)
             shrink, (log_bf[effect], alpha[effect]) = best
             if prior[effect] > 0:
@@ -70,7 +80,7 @@ def susie(
             if shrink == 0:
                 fitted[effect] = 0
                 continue
-            residual_z[effect], shrinks[effect] = c / np.sqrt(sigma2), shrink
+            residual_z[effect], shrinks[effect] = c / np.sqrt(noise), shrink
             b = alpha[effect] * (shrink * c)
             # Numbers too small for single precision would make the product many times slower.
             fitted[effect] = np.where(np.abs(b) > 1e-20, b, 0).astype(np.float32) @ x
@@ -84,7 +94,7 @@ def susie(
         if prior.max() > 100 * max(1, np.max(z * z)) or (estimate_variance and erss < -1e-3 * yy):
             raise LdMismatchError("the effects grew without bound, so the LD does not fit the statistics")
         previous, elbo = elbo, -n / 2 * np.log(2 * np.pi * sigma2) - erss / (2 * sigma2) - divergence
-        if converged := bool(elbo - previous < tol):
+        if converged := bool(abs(elbo - previous) < tol):
             break
         if estimate_variance:
             sigma2 = max(erss / n, 1e-4)

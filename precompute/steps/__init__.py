@@ -1,11 +1,18 @@
 """Steps feed the methods and name the tables that they write. A new one is a module here and a line below."""
 
+from .annotations import ANNOTATIONS
+from .cell_qtls import CELL_QTLS
 from .colocalise import COLOCALISE
+from .compare import COMPARE
 from .gwas_loci import LOCI
+from .imports import IMPORTS
 from .qtl import EXPRESSION, GENES
 from .reference import REFERENCE
+from .samples import SAMPLES
 from .summary_loci import SUMMARY_LOCI
 from .sumstats import SUMSTATS
+from .tiers import TIERS
+from .which_gene import GENE_EVIDENCE, GENE_RANKS
 
 STEPS = [
     REFERENCE,
@@ -14,5 +21,13 @@ STEPS = [
     GENES,
     LOCI,
     SUMMARY_LOCI,
+    SAMPLES,
+    IMPORTS,
+    COMPARE,
     COLOCALISE,
+    CELL_QTLS,
+    ANNOTATIONS,
+    TIERS,
+    GENE_EVIDENCE,
+    GENE_RANKS,
 ]

@@ -14,7 +14,7 @@ from ..finemap.abf import posterior
 from ..finemap.coloc import P12_ABF, P12_SUSIE, coloc
 from ..output import Output
 from ..runner import Results, Step, Task, read_parts
-from .stored import locus_variants, stored_loci
+from .stored import load_loci, locus_variants
 
 MIN_SHARED = 20
 
@@ -27,7 +27,9 @@ class Evidence:
 
 
 def plan(results: Results) -> Iterator[Task]:
-    loci = stored_loci(results)
+    if not results.study.gwas:
+        return
+    loci = load_loci(results.parts("loci"))
     gwas = loci[loci.phenotype.isna()]
     left, right = intervals.overlaps(gwas, loci)
     for at in np.unique(left):

@@ -12,8 +12,9 @@ from ...data.errors import InputError, examples
 from ...data.formats.expression import MIN_SAMPLES, read_covariates, read_expression
 from ...data.formats.genes import GeneNames
 from ...data.formats.genotypes import Genotypes, Panel, Source
+from ...data.formats.sample_table import FAMILY, read_groups
 from ...data.genome import Region, chrom_rank
-from ...data.ld import centre, frequencies, ld_factor
+from ...data.ld import Correlations, centre, frequencies, normalise
 from ...data.study import Qtl
 from ..finemap import abf
 from ..finemap.conditional import Design, Regression, covariate_basis, scan
@@ -24,7 +25,7 @@ from .record import Locus, isolated, record_genotypes, record_locus, record_name
 from .reference import REFERENCE, gene_names, open_panel, sources, with_rsids
 
 MIN_DF = 10
-_BLOCK_CALLS = 3e9  # bases times people in one task, which bounds its memory
+_BLOCK_CALLS = 4e9  # bases times people in one task, which bounds its memory
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,21 @@ class Measured:
     """A QTL's expression and covariates in the work folder, for the people who have everything."""
 
     folder: Path
+
+    @property
+    def everyone(self) -> "Measured":
+        """The same before one member of each family was chosen."""
+        return Measured(folder) if (folder := self.folder / "everyone").exists() else self
+
+    @property
+    def families(self) -> np.ndarray | None:
+        return np.load(file) if (file := self.folder / "families.npy").exists() else None
+
+    def save(self, samples: np.ndarray, covariates: np.ndarray, values: np.ndarray, *, transform: str) -> None:
+        self.folder.mkdir(exist_ok=True)
+        np.save(self.folder / "samples.npy", samples)
+        np.save(self.folder / "covariates.npy", covariates)
+        np.save(self.folder / "expression.npy", inverse_normal(values) if transform == "inverse-normal" else values)
 
     def load(self) -> tuple[list[str], np.ndarray, np.ndarray]:
         """The samples, the covariates (samples by covariates) and the expression (phenotypes by samples)."""
@@ -42,7 +58,12 @@ class Measured:
 def plan_expression(results: Results) -> Iterator[Task]:
     for qtl in results.study.qtl:
         if qtl.expression:
-            files = {"expression": qtl.expression, "covariates": qtl.covariates, "genes": results.parts("genes")}
+            files = {
+                "expression": qtl.expression,
+                "covariates": qtl.covariates,
+                "families": qtl.families,
+                "genes": results.parts("genes"),
+            }
             panel = open_panel(results, qtl.panel)
             yield Task(qtl.name, _join_samples, trait=qtl.name, panel=panel, transform=qtl.transform, **files)
 
@@ -53,7 +74,7 @@ EXPRESSION = Step("Reading expression", plan_expression, reads=(REFERENCE.name, 
 def gene_blocks(results: Results, qtl: Qtl) -> Iterator[tuple[Measured, list[tuple[int, Locus]]]]:
     """Genes that lie close enough to share one read of the genotypes, each with its row of the expression matrix."""
     measured = Measured(results.of(EXPRESSION.name)[qtl.name])
-    span = int(np.clip(_BLOCK_CALLS / len(measured.load()[0]), 250_000, 8_000_000))
+    span = int(np.clip(_BLOCK_CALLS / len(measured.load()[0]), 250_000, 12_000_000))
     blocks: dict[tuple[tuple[int, str], int], list[tuple[int, Locus]]] = {}
     for row, gene in enumerate(read_parts([measured.folder / "_phenotypes.parquet"]).itertuples()):
         region = Region(gene.chrom, gene.tss, gene.tss).padded(qtl.window) if gene.tss else None
@@ -83,6 +104,11 @@ def inverse_normal(values: np.ndarray) -> np.ndarray:
     return ndtri((ranks - 0.5) / np.isfinite(values).sum(axis=1, keepdims=True).clip(1))
 
 
+def one_of_each(families: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    order = rng.permutation(len(families))
+    return np.sort(order[np.unique(families[order], return_index=True)[1]])
+
+
 def subset_regression(
     dosage: np.ndarray, y: np.ndarray, covariates: np.ndarray, people: np.ndarray
 ) -> Regression | None:
@@ -97,6 +123,7 @@ def _join_samples(
     panel: Panel,
     expression: Path,
     covariates: Path | None,
+    families: Path | None,
     genes: list[Path],
     transform: str,
 ) -> None:
@@ -106,21 +133,29 @@ def _join_samples(
     samples = np.array(matrix.samples)
     if complete.sum() < max(MIN_SAMPLES, len(samples) / 2):
         raise InputError(f"{covariates}: only {complete.sum()} samples have every covariate. Fill or remove the gaps.")
-    if complete.sum() - covariate_basis(design[complete]).shape[1] - 2 < MIN_DF:
-        raise InputError(f"{covariates}: there are too many covariates for {complete.sum()} samples. Use fewer.")
-    dropped = {"not in the genotypes": matrix.unmatched, "without every covariate": samples[~complete].tolist()}
-    out.row("counts", name=trait, kind="samples", reason="analysed", count=complete.sum())
-    for reason, names in dropped.items():
+    # In the panel's order, so that no result depends on the order of the files' columns.
+    place = {sample: at for at, sample in enumerate(panel.samples)}
+    people = everyone = np.array(sorted(np.flatnonzero(complete), key=lambda at: place[matrix.samples[at]]))
+    if families:
+        labels = read_groups(families, samples[everyone].tolist(), FAMILY)
+        codes = pd.factorize(np.where(np.isin(labels, ["", "0"]), " " + samples[everyone].astype(object), labels))[0]
+        Measured(out.folder / "everyone").save(
+            samples[everyone], design[everyone], matrix.values[:, everyone], transform=transform
+        )
+        np.save(out.folder / "everyone" / "families.npy", codes)
+        people = everyone[one_of_each(codes, np.random.default_rng(0))]
+    if len(people) - covariate_basis(design[people]).shape[1] - 2 < MIN_DF:
+        raise InputError(f"{covariates or families}: {len(people)} samples are too few for the covariates. Use fewer.")
+    Measured(out.folder).save(samples[people], design[people], matrix.values[:, people], transform=transform)
+    out.row("counts", name=trait, kind="samples", reason="analysed", count=len(people))
+    for reason, names in [
+        ("not in the genotypes", matrix.unmatched),
+        ("without every covariate", samples[~complete].tolist()),
+        ("related to one that was kept", samples[np.setdiff1d(everyone, people)].tolist()),
+    ]:
         if names:
             out.row("counts", name=trait, kind="samples", reason=f"left out: {reason}", count=len(names))
             out.tell(f"{trait}: {len(names)} samples were left out, being {reason}: {examples(names, 5)}.")
-    # In the panel's order, so that no result depends on the order of the files' columns.
-    place = {sample: at for at, sample in enumerate(panel.samples)}
-    people = sorted(np.flatnonzero(complete), key=lambda at: place[matrix.samples[at]])
-    values = matrix.values[:, people]
-    np.save(out.folder / "samples.npy", samples[people])
-    np.save(out.folder / "covariates.npy", design[people])
-    np.save(out.folder / "expression.npy", inverse_normal(values) if transform == "inverse-normal" else values)
     placed = _place(matrix.phenotypes, gene_names(genes), expression)
     if not panel.chroms.intersection(placed.chrom):
         raise InputError(
@@ -182,8 +217,10 @@ def _finemap_genes(
     record_names(out, block.variants)
     if panel.public:
         record_genotypes(out, panel.name, block.variants, block.dosage)
-    design = Design.of(centre(block.dosage), covariate_basis(covariates))
-    eaf, factor = frequencies(block.dosage), ld_factor(block.dosage, np.float32)
+    eaf, centred = frequencies(block.dosage), centre(block.dosage)
+    factor = centred.astype(np.float32)
+    normalise(factor)
+    design = Design.of(centred, covariate_basis(covariates))
     for row, locus in genes:
         with isolated(out, locus):
             assert locus.region
@@ -206,7 +243,7 @@ def _finemap_genes(
                 record_status(out, locus, "not tested", f"{what} is constant, or the covariates explain all of it")
                 continue
             shrinkage = abf.shrinkage(marginal.se, abf.QUANTITATIVE_SD * model.trait_sd)
-            linked = Linked(np.arange(len(model.r)), model, factor[window], len(people))
+            linked = Linked(np.arange(len(model.r)), model, Correlations(factor[window]), len(people))
             result = finemap(marginal, shrinkage, linked, methods=methods, threshold=threshold)
             record_locus(
                 out,
@@ -214,6 +251,6 @@ def _finemap_genes(
                 block.variants[window],
                 eaf[window],
                 result,
-                ld=(linked.rows, linked.factor),
+                ld=(linked.rows, linked.ld),
                 store_ld=not panel.public,
             )

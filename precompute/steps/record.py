@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from ...data.errors import InputError
 from ...data.genome import MHC, Region, gene_id
-from ...data.ld import pack_calls, pack_r
+from ...data.ld import Correlations, pack_calls, pack_r
 from ...data.variants import Variants
 from ..finemap.conditional import Scan
 from ..finemap.locus import Finemapped, Signal
+from ..finemap.shifts import shifts
 from ..output import Output
 
 MAX_LD_REFERENCES = 50
@@ -64,10 +64,10 @@ def record_locus(
     eaf: np.ndarray,
     result: Finemapped,
     *,
-    ld: tuple[np.ndarray, np.ndarray],
+    ld: tuple[np.ndarray, Correlations],
     store_ld: bool,
 ) -> None:
-    """`ld` is the rows that have LD, and their factor.
+    """`ld` is the rows that have LD, and their correlations.
 
     `store_ld` keeps r against the leads and set members, for a panel whose genotypes are not embedded.
     """
@@ -83,6 +83,8 @@ def record_locus(
             record_signal(out, locus, variants, signal, number, result.pips.get(method), r[signal.lead])
             if signal.trusted and signal.lbf is not None and signal.z is not None:
                 _record_evidence(out, locus.id, method, number, signal.lbf, signal.z)
+    for shift in shifts(result, variants.pos, r):
+        out.row("shifts", locus=locus.id, trait=locus.trait, **shift)
     for method, pip in result.pips.items():
         record_posteriors(out, locus.id, method, variants, pip)
     if "filtered" not in result.flags:
@@ -156,14 +158,18 @@ def _record_profiles(out: Output, locus: str, variants: Variants, eaf: np.ndarra
         stored, _ = scans.setdefault(frozenset(scan.given), (len(scans), scan))
         given = " ".join(variants.keys[list(scan.given)])
         out.row("scans", locus=locus, method=method, signal=number or None, scan=stored, given=given)
-    place = {"variant": pa.array(variants.keys, pa.string()), "chrom": variants.chrom, "pos": variants.pos}
     for stored, scan in scans.values():
         statistics = {"beta": scan.beta, "se": scan.se, "z": scan.z, "neg_log10_p": scan.nlp}
-        out.rows("associations", locus=locus, scan=stored, eaf=None if stored else eaf, **place, **statistics)
+        if stored:
+            packed = np.array(list(statistics.values()), "<f4")[:, variants.key_order].tobytes()
+            out.row("profiles", locus=locus, scan=stored, statistics=packed)
+        else:
+            place = {"variant": variants.keys, "chrom": variants.chrom, "pos": variants.pos}
+            out.rows("associations", locus=locus, eaf=eaf, **place, **statistics)
 
 
 def _record_evidence(out: Output, locus: str, method: str, signal: int, lbf: np.ndarray, z: np.ndarray) -> None:
-    """What colocalisation needs, in the order of the marginal rows of `associations`."""
+    """What colocalisation needs, in the order of the locus's `associations`."""
     signs = np.nan_to_num(np.sign(z)).astype(np.int8)
     out.row(
         "_evidence", locus=locus, method=method, signal=signal, lbf=lbf.astype("f4").tobytes(), sign=signs.tobytes()
@@ -178,10 +184,11 @@ def _references(result: Finemapped, limit: int) -> list[int]:
     return list(leads | dict.fromkeys(row for _, row in ranked))[: max(limit, len(leads))]
 
 
-def _correlations(references: list[int], rows: np.ndarray, factor: np.ndarray, *, size: int) -> np.ndarray:
-    r, known = np.full((len(references), size), np.nan), np.isin(references, rows)
-    inner = np.searchsorted(rows, np.array(references, int)[known])
-    r[np.ix_(known, rows)] = np.clip(factor[inner] @ factor.T, -1, 1)
+def _correlations(references: list[int], rows: np.ndarray, ld: Correlations, *, size: int) -> np.ndarray:
+    inner = np.full(size, -1)
+    inner[rows] = np.arange(len(rows))
+    r, known = np.full((len(references), size), np.nan), inner[references] >= 0
+    r[np.ix_(known, rows)] = np.clip(ld.rows(inner[references][known].tolist()), -1, 1)
     return r
 
 

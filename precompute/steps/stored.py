@@ -1,5 +1,6 @@
 """Reading back the loci that earlier steps wrote."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pandas as pd
 from ...data.schema import TABLES
 from ...data.variants import Variants
 from ..finemap.conditional import Scan
-from ..runner import Results, read_parts
+from ..runner import read_parts
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,9 @@ class Stored:
     marginal: Scan
 
 
-def stored_loci(results: Results) -> pd.DataFrame:
+def load_loci(parts: Sequence[Path]) -> pd.DataFrame:
     """The loci that have statistics, each with the `folder` of the task that wrote it."""
-    frames = [read_parts([part]).assign(folder=part.parent) for part in results.parts("loci")]
+    frames = [read_parts([part]).assign(folder=part.parent) for part in parts]
     loci = pd.concat(frames or [pd.DataFrame(columns=[*TABLES["loci"].stored, "folder"])], ignore_index=True)
     return loci[loci.variants.notna()].astype({"start": int, "end": int}).reset_index(drop=True)
 
@@ -27,7 +28,7 @@ def stored_loci(results: Results) -> pd.DataFrame:
 def locus_variants(folder: Path, loci: list[str]) -> dict[str, Stored]:
     rsids = read_parts([folder / "variants.parquet"]).drop_duplicates("variant").set_index("variant").rsid
     found = {}
-    for locus, rows in read_parts([folder / "associations.parquet"], locus=loci, scan=0).groupby("locus"):
+    for locus, rows in read_parts([folder / "associations.parquet"], locus=loci).groupby("locus"):
         variants = Variants.from_keys(
             rows.variant.to_numpy(object), rsids[rows.variant].to_numpy(object, na_value=None)
         )

@@ -12,6 +12,7 @@ from ...data.formats.genotypes import Panel, Source
 from ...data.formats.ld_matrix import Matrices
 from ...data.formats.sumstats import P_CAPPED
 from ...data.genome import Region, chrom_rank
+from ...data.ld import Correlations
 from ...data.pvalues import format_p
 from ...data.study import Gwas, Qtl
 from ..finemap import abf
@@ -191,7 +192,13 @@ def _finemap_locus(
         result = result.without_fits("filtered", "the file has only significant rows")
     ld_rows = np.flatnonzero(in_panel >= 0)
     record_locus(
-        out, locus, variants, eaf, result, ld=(ld_rows, reference.factor[in_panel[ld_rows]]), store_ld=store_ld
+        out,
+        locus,
+        variants,
+        eaf,
+        result,
+        ld=(ld_rows, Correlations(reference.factor[in_panel[ld_rows]])),
+        store_ld=store_ld,
     )
     out.row("quality", locus=locus.id, aligned=len(usable), coverage=coverage, s=checked.s)
     if reference.size:

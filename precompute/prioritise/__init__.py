@@ -1,0 +1,1 @@
+"""From sets to candidates: the evidence for each variant, and for each gene."""
