@@ -1,0 +1,58 @@
+"""LocusLens from Python: build a resource, read its tables as DataFrames, and draw its figures.
+
+>>> study = locuslens.open_resource("lcl.duckdb")  # doctest: +SKIP
+>>> study.table("credible_sets")  # doctest: +SKIP
+>>> locuslens.figure(study, "TTC38", form="all_but_one").save("ttc38.pdf")  # doctest: +SKIP
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .data.errors import InputError
+from .data.version import VERSION as __version__
+
+if TYPE_CHECKING:  # imported when called, so that the command starts at once and the viewer never loads the precompute
+    from .components.catalogue import Catalogue
+    from .components.export.figures import Export
+    from .precompute.build import Summary
+
+__all__ = ["InputError", "__version__", "build", "figure", "open_resource"]
+
+
+def build(study: str | Path, resource: str | Path, *, jobs: int = 1, progress: bool = False) -> "Summary":
+    """Build a resource from a study file, running only what has changed."""
+    from .precompute.build import build
+
+    return build(Path(study), Path(resource), jobs=jobs, progress=progress)
+
+
+def open_resource(path: str | Path) -> "Catalogue":
+    """A resource, whose `table(name)` is a DataFrame and whose `tables` lists the names."""
+    from .components.catalogue import Catalogue
+
+    return Catalogue(path)
+
+
+def figure(
+    resource: "Catalogue | str | Path",
+    locus: str = "/",
+    name: str | None = None,
+    *,
+    trait: str | None = None,
+    width: float = 180,
+    font: float = 7,
+    dpi: float = 300,
+    rasterise: bool = False,
+    **view: Any,
+) -> "Export":
+    """A figure, as the dashboard exports it. It shows itself in a notebook, and has `save`, `caption` and `to_plotly`.
+
+    `locus` is a locus id, gene, rsID, region or dashboard URL. `width` is in millimetres and `font` in points.
+    Further keywords are the keys of a dashboard address, such as `form`, `colour` or `region`.
+    """
+    from .components.export.figures import Export, Print, default_figure
+    from .components.export.selection import find_view
+
+    catalogue = open_resource(resource) if isinstance(resource, str | Path) else resource
+    found = find_view(catalogue, locus, trait=trait).but(**view)
+    return Export.of(catalogue, name or default_figure(found), found, Print(width, font, dpi, rasterise))

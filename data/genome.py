@@ -44,6 +44,10 @@ def normalise_build(name: object) -> str:
     raise ValueError(f'"{name}" is not a known genome build. Write GRCh37 or GRCh38')
 
 
+def other_build(name: str) -> str:
+    return "GRCh37" if _BUILD_NAMES.get(name.strip().lower()) == "GRCh38" else "GRCh38"
+
+
 def normalise_chrom(name: str) -> str:
     """One spelling for each chromosome. Other contigs keep their names, less the prefix.
 

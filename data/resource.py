@@ -14,6 +14,7 @@ from .schema import FORMAT_VERSION, TABLES
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 Row = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -58,6 +59,15 @@ class Resource:
     def simulated(self) -> bool:
         return self.about.get("simulated") == "true"
 
+    @property
+    def software(self) -> dict[str, str]:
+        """The versions of LocusLens and its libraries that built it."""
+        return {
+            key: value
+            for key, value in self.about.items()
+            if key not in ("name", "build", "simulated", "built", "format_version")
+        }
+
     @cached_property
     def traits(self) -> dict[str, Row]:
         return {row["trait"]: row for row in self.rows("FROM traits")}
@@ -78,6 +88,9 @@ class Resource:
     def arrays(self, sql: str, *values: Any) -> Arrays:
         """Columns as arrays, with NaN or None for missing values."""
         return {name: _unmasked(column) for name, column in self.execute(sql, *values).fetchnumpy().items()}
+
+    def stream(self, sql: str, *values: Any) -> "pa.RecordBatchReader":
+        return self._db.cursor().sql(sql, params=values or None).to_arrow_reader(100_000)
 
     def table(self, name: str) -> "pd.DataFrame":
         """A whole table, as `export` gives it."""

@@ -104,6 +104,7 @@ class PanelSection(Named):
     """Genotypes or LD matrices, on the study's build."""
 
     genotypes: Files = key((), "VCF, BCF, PLINK `.bed` or `.pgen`; one file, or one for each chromosome.")
+    keep: File | None = key(None, "A list of sample ids, one a line, to use in place of everyone.")
     ld: Files = key((), "Labelled matrices of signed r, in place of `genotypes`.")
     samples: int | None = key(None, "The number of people behind `ld`.", ge=20)
     field: Annotated[Literal["auto", "GT", "DS"], BeforeValidator(lambda v: {"gt": "GT", "ds": "DS"}.get(v, v))] = key(

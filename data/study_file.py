@@ -20,10 +20,14 @@ def read_study(path: Path) -> Study:
         raise InputError(
             f'{path}: this is not valid TOML: {error}. Text needs straight "quotation marks", and paths forward slashes.'
         ) from None
+    return validate_study(given, path.absolute().parent, str(path))
+
+
+def validate_study(given: dict[str, Any], folder: Path, origin: str) -> Study:
     try:
-        return Study.model_validate(given, context={"folder": path.absolute().parent})
+        return Study.model_validate(given, context={"folder": folder})
     except ValidationError as error:
-        raise InputError("\n".join(f"{path}: {_explain(problem, given)}" for problem in error.errors())) from None
+        raise InputError("\n".join(f"{origin}: {_explain(problem, given)}" for problem in error.errors())) from None
 
 
 def _explain(problem: Any, given: dict[str, Any]) -> str:

@@ -19,7 +19,7 @@ from ..data.study import Planned, input_files
 from ..data.study_file import read_study
 from ..data.version import VERSION
 from .cache import WorkFolder, library_versions
-from .check import find_problems
+from .check import not_run, require_sound
 from .output import Output
 from .runner import Results, local_executor, read_parts, run_steps
 from .steps import STEPS
@@ -42,8 +42,7 @@ def work_folder(resource: Path) -> Path:
 def build(study_file: Path, resource: Path, *, jobs: int = 1, progress: bool = False) -> Summary:
     """Run what has changed since the last build, and replace the resource only when the new one is whole."""
     study = read_study(study_file)
-    if problems := find_problems(study):
-        raise InputError("\n".join(problems))
+    require_sound(study)
     check_target(resource)
     columns = TextColumn("{task.description:<22}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     try:
@@ -111,10 +110,6 @@ def _summarise(results: Results, resource: Path) -> Summary:
     loci = read_parts(results.parts("loci"), ["locus", "status", "reason"])
     failed = loci[loci.status == "failed"]
     messages = list(read_parts(results.parts("_messages"), ["message"]).message)
-    messages += [
-        f'[[{kind}]] "{section.name}" was not run: this version has no such step.'
-        for kind, section in results.study.sections()
-        if isinstance(section, Planned)
-    ]
+    messages += not_run(results.study)
     failures = dict(zip(failed.locus, failed.reason, strict=True))
     return Summary(resource, dict(Counter(loci.status)), failures, messages, results.ran, results.reused)

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import os
 import shutil
 from functools import cache
 from importlib.metadata import version
@@ -61,6 +62,13 @@ class WorkFolder:
         if isinstance(value, np.generic | np.ndarray):
             return value.tolist()
         raise TypeError(f"a task cannot take a {type(value).__name__}; pass settings and paths")
+
+
+def cache_folder() -> Path:
+    """Where the demo and fetched files are kept."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("LOCUSLENS_CACHE") or user_cache_path("locuslens"))
 
 
 def sha256(path: Path) -> str:

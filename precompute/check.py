@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 from ..data.errors import InputError
 from ..data.formats import genotypes, vcf
@@ -16,17 +17,32 @@ from ..data.formats.ld_matrix import read_labels
 from ..data.formats.regions import read_regions
 from ..data.formats.sumstats import recognise_section
 from ..data.formats.sumstats_checks import check_declared_build
-from ..data.study import Annotation, Finemapping, Gwas, Qtl, Study, Trait
+from ..data.study import Annotation, Finemapping, Gwas, Planned, Qtl, Study, Trait
+from ..data.study_file import read_study
 
 
-def find_problems(study: Study) -> list[str]:
+def check_study(path: Path) -> list[str]:
+    """Stop with every problem, or else say how the statistics will be read and what will not be run."""
+    study = read_study(path)
+    require_sound(study)
+    found = {trait.name: recognise_section(trait, trait.file[0]) for trait in study.traits if trait.file}
+    return [*(f"{name}: {reading.description}" for name, reading in found.items()), *not_run(study)]
+
+
+def not_run(study: Study) -> list[str]:
+    planned = [(kind, section) for kind, section in study.sections() if isinstance(section, Planned)]
+    return [f'[[{kind}]] "{section.name}": not run, as this version has no such step.' for kind, section in planned]
+
+
+def require_sound(study: Study) -> None:
     problems = []
     for check in _checks(study):
         try:
             check()
         except InputError as error:
             problems.append(str(error))
-    return list(dict.fromkeys(problems))
+    if problems:
+        raise InputError("\n".join(dict.fromkeys(problems)))
 
 
 def _checks(study: Study) -> Iterator[Callable[[], object]]:
@@ -36,7 +52,7 @@ def _checks(study: Study) -> Iterator[Callable[[], object]]:
     yield from (partial(vcf.read_header, path) for path in reference.rsids)
     yield from (partial(check_chain, path) for path in reference.chains.values())
     for panel in study.panel:
-        yield from (partial(genotypes.read_samples, path) for path in panel.genotypes)
+        yield partial(genotypes.panel_samples, panel.genotypes, panel.keep)
         yield from (partial(read_labels, path) for path in panel.ld)
     yield from (partial(_check_annotation, section, study.build) for section in study.annotation)
     yield from (partial(_check_import, section, study.build) for section in study.finemapping)
@@ -71,4 +87,4 @@ def _check_statistics(trait: Trait, build: str) -> None:
 def _check_samples(study: Study, qtl: Qtl, key: str) -> None:
     panel = next(panel for panel in study.panel if panel.name == qtl.panel)
     if path := getattr(qtl, key):
-        find_samples(path, {sample for file in panel.genotypes for sample in genotypes.read_samples(file)})
+        find_samples(path, genotypes.panel_samples(panel.genotypes, panel.keep))

@@ -1,9 +1,10 @@
 """A panel's genotypes, whatever files hold them."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..errors import InputError, examples
 from ..genome import Region
 from ..variants import Site, Variants
 from . import plink, vcf
+from .text import open_bytes
 
 MAX_MISSING = 0.1
 
@@ -40,10 +42,11 @@ class Panel:
     sources: tuple[Source, ...]
     field: str = "auto"
     public: bool = False
+    keep: Path | None = None
 
-    @property
+    @cached_property
     def samples(self) -> list[str]:
-        return list(dict.fromkeys(sample for source in self.sources for sample in source.reader.samples))
+        return panel_samples([source.path for source in self.sources], self.keep)
 
     @property
     def chroms(self) -> set[str]:
@@ -90,6 +93,28 @@ def needs_index(path: Path) -> bool:
 
 def write_indexed(path: Path, folder: Path) -> Path:
     return (plink if is_plink(path) else vcf).write_indexed(path, folder)
+
+
+def open_sources(paths: Sequence[Path], scratch: Path) -> tuple[Source, ...]:
+    """Files made readable by region outside a build, with any stand-ins under `scratch`."""
+    return tuple(
+        Source(path, write_indexed(path, Path(tempfile.mkdtemp(dir=scratch))) if needs_index(path) else path)
+        for path in paths
+    )
+
+
+def panel_samples(paths: Sequence[Path], keep: Path | None) -> list[str]:
+    samples = list(dict.fromkeys(sample for path in paths for sample in read_samples(path)))
+    if keep is None:
+        return samples
+    with open_bytes(keep) as stream:  # the last field, so that PLINK's lists of FID and IID serve too
+        listed = {line.split()[-1] for line in stream.read().decode("utf-8-sig").splitlines() if line.strip()}
+    if len(kept := [sample for sample in samples if sample in listed]) < max(20, len(listed) / 2):
+        raise InputError(
+            f"{keep}: only {len(kept)} of its ids ({examples(sorted(listed))}) are among the genotypes' "
+            f"({examples(samples)}). List at least 20 of those."
+        )
+    return kept
 
 
 def read_samples(path: Path) -> list[str]:

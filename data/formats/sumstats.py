@@ -89,6 +89,15 @@ class Sumstats:
         aside = [("set aside", REASONS[reason], count) for reason, count in self.reasons.most_common() if count]
         return [*totals, *aside, *(("repaired", what, count) for what, count in self.repairs.most_common() if count)]
 
+    def report(self) -> list[str]:
+        lines = [f"{self.section.file[0].name}: {self.found[0].description} Positions are on {self.build}."]
+        first = {REASONS[reason]: f" (first in {line})" for reason, line in self._first_lines.items()}
+        counted = (
+            f"{count:>12,} rows {kind}" + (f": {why}{first.get(why, '')}" if why else "")
+            for kind, why, count in self.counts()
+        )
+        return [*lines, *counted]
+
     def kept(self) -> Iterator[pa.Table]:
         """Stretches of one chromosome, in order of position."""
         for stretch in sorted(self._writers.keys() - {_ASIDE}):
@@ -126,11 +135,13 @@ class Sumstats:
             parsed.reject(((values["chrom"] < 0) | (values["pos"] == 0)) & (values["rs"] == 0), codes.UNPLACED)
             some = np.flatnonzero(parsed.reason == codes.KEPT)[:: max(1, len(rows) // 2000)]
             samples.append({name: values[name][some] for name in ("beta", "size", "neg_log10_p", "eaf", "stated")})
-            if "phenotype" in found.roles and not isinstance(self.section, Qtl) and not self.by_gene:
-                genes.update(rows.columns[found.roles["phenotype"]].unique().to_pylist()[:5])
+            if found.is_of_genes and not self.by_gene and found.format.key != "generic":
+                genes.update(
+                    rows.columns[found.roles.get("phenotype", found.roles.get("gene", 0))].unique().to_pylist()[:5]
+                )
                 if len(genes) > 1:
                     raise InputError(
-                        f"{found.layout.path}: it holds several traits ({examples(genes)}). List it under [[qtl]]."
+                        f"{found.layout.path}: it holds several genes ({examples(genes)}). List it under [[qtl]]."
                     )
             values.pop("stated")
             values |= {name: values[name].astype(np.float32) for name in (*NUMERIC, "size")}

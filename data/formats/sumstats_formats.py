@@ -142,6 +142,19 @@ class Recognised:
         return f"the last allele of {name}" if self.alleles_in_id else name
 
     @property
+    def is_of_genes(self) -> bool:
+        """Whether rows are pairs of variant and gene. In a GWAS, a column called gene only names the nearest."""
+        named = "gene" in self.roles and (
+            self.format.key in ("gtex", "eqtlgen") or fold(self.names[self.roles["gene"]]) == "gene_id"
+        )
+        return named or "phenotype" in self.roles
+
+    @property
+    def description(self) -> str:
+        how = "by its column names" if self.format is GENERIC else f"as {self.format.label}"
+        return f"read {how}; " + (f"the effect allele is {self.effect_column}." if self.signed else "it is unsigned.")
+
+    @property
     def header_counts(self) -> tuple[int, int] | None:
         """Cases and controls, which daner files keep in their column names."""
         counts = re.search(r"(?i)frq_a_(\d+) frq_u_(\d+)", " ".join(self.names))

@@ -44,7 +44,7 @@ def open_panel(results: Results, name: str | None) -> Panel | Matrices | None:
         return None
     if section.ld:
         return Matrices(section.name, section.ld, section.samples or 0)
-    return Panel(section.name, sources(results, section.genotypes), section.field, section.public)
+    return Panel(section.name, sources(results, section.genotypes), section.field, section.public, section.keep)
 
 
 def sources(results: Results, paths: Sequence[Path]) -> tuple[Source, ...]:
@@ -93,5 +93,5 @@ def _index(out: Output, *, files: list[Path], location: str) -> None:
 
 
 def _panel(out: Output, *, panel: PanelSection, _files: list[Path]) -> None:
-    people = {sample for path in panel.genotypes for sample in genotypes.read_samples(path)}
+    people = genotypes.panel_samples(panel.genotypes, panel.keep)
     out.row("panels", panel=panel.name, samples=len(people) or panel.samples, public=panel.public and bool(people))

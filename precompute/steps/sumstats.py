@@ -89,8 +89,7 @@ def _read(
         _check_build(section, panel, windows, build)
     for kind, reason, count in stats.counts():
         out.row("counts", name=name, kind=kind, reason=reason, count=count)
-    if lost := stats.reasons.total():
-        out.tell(f"{name}: {lost:,} of {stats.read:,} rows were set aside. The Study page gives the reasons.")
+    out.tell(f"{name}: {stats.found[0].description} {stats.reasons.total():,} of {stats.read:,} rows were set aside.")
     filtered = bool(weakest > -np.log10(0.05) and stats.read >= 50)
     inflation = None if is_qtl or filtered else _record_qq(out, name, histogram[:-1], np.concatenate(tail))
     found, n, counts = stats.found[0], np.concatenate(sizes), stats.cases_and_controls

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...data import intervals
@@ -74,7 +73,7 @@ def _evidence(
     ]
     symbols = {gene: symbol for *_, track in tracks for gene, symbol in zip(track.gene, track.symbol, strict=True)}
     symbols |= dict(zip(genes.gene, genes.symbol, strict=True))
-    colocs = read_parts(parts["coloc"], trait=trait, status="ok")
+    colocs = read_parts(parts["coloc"], trait=trait)
     # QTLs measured in the same people are one line of evidence.
     people = {row.trait: row.panel if row.in_sample else row.trait for row in read_parts(parts["traits"]).itertuples()}
     leads = read_parts(parts["signals"], trait=trait, trusted=True)
@@ -143,21 +142,30 @@ def _weights(members: pd.DataFrame, features: pd.DataFrame) -> dict[tuple[str, i
     return weights
 
 
-def _colocalisations(lead: Any, sets: pd.DataFrame, colocs: pd.DataFrame) -> Iterator[Any]:
-    """Each QTL's result for this signal, by the best method that could test the pair rather than the highest H4."""
-    if colocs.empty:
-        return
+def _colocalisations(lead: Any, sets: pd.DataFrame, colocs: pd.DataFrame) -> list[Any]:
+    """Each gene's result for this signal, by the first of SuSiE, all-but-one and ABF to give a whole answer.
+
+    Taking the highest H4 of the three would flatter. A method that could not test one of the QTL's signals has not
+    shown that nothing is shared, so the next is asked.
+    """
     here = sets[sets.locus == lead.locus]
     own = here.variant[(here.method == lead.method) & (here.signal == lead.signal)]
     same = set(map(tuple, here[here.variant.isin(own)][["method", "signal"]].to_numpy()))
-    pairs = colocs[(colocs.locus == lead.locus) & colocs.other_gene.notna()]
-    is_same = [
-        (m, s) in same or (m == "abf" and ("abf", 1) in same) for m, s in zip(pairs.method, pairs.signal, strict=True)
-    ]
-    if not (here.method == "abf").any() and lead.signal == 1:
-        is_same = np.array(is_same, bool) | (pairs.method == "abf")
-    pairs = pairs[np.array(is_same, bool)].assign(
-        order=lambda p: p.method.map({"susie": 0, "all_but_one": 1, "abf": 2})
-    )
-    best = pairs.sort_values(["order", "h4"], ascending=[True, False]).drop_duplicates("other_locus")
-    yield from best.sort_values("h4", ascending=False).drop_duplicates(["other_trait", "other_gene"]).itertuples()
+    members = {row.variant for row in here.itertuples() if (row.method, row.signal) in same}
+    answers: dict[tuple[str, str], list[Any]] = {}
+    for pair in colocs.itertuples():
+        if pair.locus == lead.locus and pd.notna(pair.other_gene):
+            # coloc.abf takes the locus whole, so what it finds shared may be another of the locus's signals.
+            is_ours = pair.variant in members if pair.h4 >= 0.5 else lead.signal == 1
+            if is_ours if pair.method == "abf" else (pair.method, pair.signal) in same:
+                answers.setdefault((pair.other_locus, pair.method), []).append(pair)
+    best: dict[tuple[str, str], Any] = {}
+    for other in dict.fromkeys(other for other, _ in answers):
+        for method in ("susie", "all_but_one", "abf"):
+            pairs = answers.get((other, method), [])
+            top = max((pair for pair in pairs if pair.status == "ok"), key=lambda pair: pair.h4, default=None)
+            if top and (top.h4 >= MIN_H4 or all(pair.status == "ok" for pair in pairs)):
+                gene = top.other_trait, top.other_gene
+                best[gene] = max(best.get(gene, top), top, key=lambda pair: pair.h4)
+                break
+    return list(best.values())

@@ -1,0 +1,313 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from .data.errors import InputError
+from .data.version import VERSION
+
+if TYPE_CHECKING:
+    from .precompute.build import Summary
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+SOME_LOCI_FAILED = 3
+
+Resource = Annotated[Path, Argument(help="A .duckdb file made by `build`.")]
+StudyFile = Annotated[Path, Argument(help="A study file.")]
+Statistics = Annotated[list[Path], Argument(help="Summary statistics: one file, or one for each chromosome.")]
+GenomeBuild = Annotated[str, Option("--build", help="Their genome build: GRCh37 or GRCh38.")]
+Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Worker processes. By default, one a core, up to 8.")]
+Host = Annotated[str, Option(help="The address to listen on.")]
+Port = Annotated[int | None, Option(min=0, max=65535, help="By default 8050, or a free one.")]
+NoBrowser = Annotated[bool, Option("--no-browser", help="Only print the address.")]
+Columns = Annotated[list[str] | None, Option("--column", metavar="KEY=NAME", help="Name a column: effect_allele=A1.")]
+Format = Annotated[str | None, Option("--format", help="The file's format, where its header does not tell.")]
+Subset = Annotated[str | None, Option(help="The ancestry of a Pan-UKB file, or the trait of a GWAS-VCF.")]
+Chrom = Annotated[str | None, Option(help="The chromosome of a file without that column.")]
+Rsids = Annotated[list[Path] | None, Option(help="A VCF that places rows which have only an rsID.")]
+Bim = Annotated[list[Path] | None, Option(help="The .bim file behind PLINK 1.9 results.")]
+Loci = Annotated[list[str] | None, Option("--loci", help="Locus ids, genes or regions, with commas or repeated.")]
+Traits = Annotated[list[str] | None, Option("--trait", help="Only this trait. May be repeated.")]
+
+
+def main(arguments: list[str] | None = None) -> None:
+    # Tasks are parallel already, and idle BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(arguments, prog_name="locuslens")
+    except InputError as mistake:
+        sys.exit(f"Error: {mistake}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename or 'A file'}: {error.strerror or error}. Check the path and its free space.")
+
+
+@app.callback(invoke_without_command=True)
+def about(version: Annotated[bool, Option("--version", help="Print the version.")] = False) -> None:
+    """Fine-map GWAS and QTL loci offline, and browse the results side by side."""
+    if version:
+        print(VERSION)
+
+
+@app.command()
+def demo(
+    output: Annotated[Path | None, Option("--output", "-o", help="Only build it, with its inputs beside it.")] = None,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    no_browser: NoBrowser = False,
+    jobs: Jobs = None,
+) -> None:
+    """Simulate a study, build it and serve it."""
+    from .precompute.demo import build_demo
+
+    study, summary = build_demo(output, jobs=_jobs(jobs), progress=sys.stderr.isatty())
+    _say(f"The simulated inputs, and a study file to copy, are in {study.parent}")
+    _report(summary)
+    if output is None:
+        _serve(summary.resource, token=None, host=host, port=port, browser=not no_browser)
+
+
+@app.command("open")
+def open_statistics(
+    sumstats: Statistics,
+    genome_build: GenomeBuild,
+    genotypes: Annotated[
+        list[Path] | None, Option(help="A panel for LD: VCF, BCF, .bed or .pgen, or a pattern.")
+    ] = None,
+    genes: Annotated[Path | None, Option(help="Gene models: GTF, GFF3 or BED.")] = None,
+    fetch: Annotated[
+        str | None, Option(metavar="ANCESTRY", help="Download GENCODE and 1000 Genomes (EUR, EAS, ...).")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The resource. The study file goes beside it.")
+    ] = None,
+    column: Columns = None,
+    file_format: Format = None,
+    subset: Subset = None,
+    chrom: Chrom = None,
+    rsids: Rsids = None,
+    bim: Bim = None,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    no_browser: NoBrowser = False,
+    jobs: Jobs = None,
+) -> None:
+    """From one GWAS to its top locus in the browser. It leaves a study file to grow."""
+    from .components.serve import choose_token
+    from .data.study_file import validate_study
+    from .precompute import build, check, quick_study
+
+    gwas = _gwas_keys(sumstats, column, format=file_format, subset=subset, chrom=chrom, bim=bim)
+    given = quick_study.study_of(
+        gwas, build=genome_build, reference={"genes": genes, "rsids": rsids}, panel={"genotypes": genotypes}
+    )
+    check.require_sound(validate_study(given, Path.cwd(), "The options"))
+    if fetch:
+        quick_study.add_public_data(given, fetch.upper())
+    resource = output or Path(f"{gwas['name']}.duckdb")
+    quick_study.write_study(given, study := resource.with_suffix(".toml"))
+    _say(f"Wrote {study}")
+    _report(build.build(study, resource, jobs=_jobs(jobs), progress=sys.stderr.isatty()))
+    token = choose_token(os.environ.get("LOCUSLENS_TOKEN"))
+    _serve(resource, token=token, host=host, port=port, study=study, browser=not no_browser, at_top_locus=True)
+
+
+@app.command()
+def check(study: StudyFile) -> None:
+    """Read the study and the head of each input, and list every problem."""
+    from .precompute.check import check_study
+
+    print("\n".join([*check_study(study), "No problem found."]))
+
+
+@app.command()
+def build(
+    study: StudyFile,
+    output: Annotated[Path, Option("--output", "-o", help="The resource to write.")],
+    jobs: Jobs = None,
+) -> None:
+    """Run the precompute. It rebuilds only what changed, and resumes."""
+    from .precompute.build import build
+
+    _report(summary := build(study, output, jobs=_jobs(jobs), progress=sys.stderr.isatty()))
+    if summary.failures:
+        raise typer.Exit(SOME_LOCI_FAILED)
+
+
+@app.command()
+def serve(
+    resource: Resource,
+    host: Host = "127.0.0.1",
+    port: Port = None,
+    no_browser: NoBrowser = False,
+    no_token: Annotated[bool, Option("--no-token", help="Let in anyone who can reach the port.")] = False,
+    study: Annotated[Path | None, Option(help="The study file, for LD with any variant of a private panel.")] = None,
+    prefix: Annotated[str, Option(envvar="LOCUSLENS_PREFIX", help="The path under which a proxy serves it.")] = "/",
+) -> None:
+    """Open the dashboard. Set LOCUSLENS_TOKEN for a token that outlasts restarts."""
+    from .components.serve import choose_token
+
+    token = None if no_token else choose_token(os.environ.get("LOCUSLENS_TOKEN"))
+    _serve(resource, token=token, host=host, port=port, prefix=prefix, study=study, browser=not no_browser)
+
+
+@app.command()
+def plot(
+    resource: Resource,
+    output: Annotated[
+        Path, Option("--output", "-o", help="A .pdf, .svg or .png. For several loci, a folder or a .pdf.")
+    ],
+    locus: Annotated[list[str] | None, Argument(help="Locus ids, genes, rsIDs, regions or dashboard URLs.")] = None,
+    every: Annotated[bool, Option("--all", help="Every locus that has a signal.")] = False,
+    figure: Annotated[str | None, Option(help="Which figure: locus, isolation, coloc, manhattan, ...")] = None,
+    trait: Annotated[str | None, Option(help="The trait, where a name is in several.")] = None,
+    width: Annotated[str, Option(help="Such as 89mm or 180mm.")] = "180mm",
+    font: Annotated[float, Option(help="In points.")] = 7,
+    dpi: Annotated[float, Option(help="For PNG, and for rasterised points.")] = 300,
+    rasterise: Annotated[bool, Option("--rasterise", help="Draw dense points as one image.")] = False,
+    kind: Annotated[str, Option("--format", help="For a folder: pdf, svg or png.")] = "pdf",
+    bare: Annotated[bool, Option("--bare", help="Write no source data or caption beside the figure.")] = False,
+) -> None:
+    """Draw figures, with their source data and a draft caption."""
+    from .components.catalogue import Catalogue
+    from .components.export import figures
+
+    catalogue, settings = Catalogue(resource), figures.Print(figures.parse_width(width), font, dpi, rasterise)
+    views = figures.chosen_views(catalogue, locus or [], trait=trait, every=every, figure=figure)
+    for line in figures.save_views(
+        catalogue, views, output, figure=figure, settings=settings, kind=kind, extras=not bare
+    ):
+        _say(line)
+
+
+@app.command()
+def share(
+    resource: Resource,
+    output: Annotated[Path, Option("--output", "-o", help="The .html file to write.")],
+    more: Annotated[list[str] | None, Argument(hidden=True)] = None,
+    loci: Loci = None,
+    trait: Traits = None,
+) -> None:
+    """Write one offline file for someone without Python. By default it has every locus with a signal."""
+    from .components.catalogue import Catalogue
+    from .components.export.selection import select_loci
+    from .components.export.site import write_site
+
+    catalogue = Catalogue(resource)
+    chosen = select_loci(catalogue, [*(loci or []), *(more or [])], trait or [], with_signal=True)
+    write_site(catalogue, chosen, output)
+    _say(f"Wrote {output}: {len(chosen):,} loci, {output.stat().st_size / 1e6:.1f} MB.")
+
+
+@app.command()
+def subset(
+    resource: Resource,
+    output: Annotated[Path, Option("--output", "-o", help="The smaller resource to write.")],
+    more: Annotated[list[str] | None, Argument(hidden=True)] = None,
+    loci: Loci = None,
+    trait: Traits = None,
+) -> None:
+    """Cut a resource down to some traits or loci, with nothing of the others left in it."""
+    from .components.catalogue import Catalogue
+    from .components.export.selection import select_loci
+    from .data.subset import write_subset
+
+    names, catalogue = [*(loci or []), *(more or [])], Catalogue(resource)
+    if not names and not trait:
+        raise InputError("Say what to keep, with --trait or --loci.")
+    chosen = select_loci(catalogue, names, trait or [], with_signal=False)
+    write_subset(catalogue, output, loci=chosen, whole_traits=[] if names else trait or [])
+    _say(f"Wrote {output}: {len(chosen):,} loci, {output.stat().st_size / 1e6:.1f} MB.")
+
+
+@app.command()
+def export(
+    resource: Resource,
+    table: Annotated[str, Argument(help="A table's name; `info` lists them.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A .tsv, .csv or .parquet. By default, TSV is printed.")
+    ] = None,
+) -> None:
+    """Write a table."""
+    from .components.export.tables import export_table
+    from .data.resource import Resource
+
+    export_table(Resource(resource), table, output or sys.stdout.buffer)
+
+
+@app.command()
+def harmonise(
+    sumstats: Statistics,
+    genome_build: GenomeBuild,
+    column: Columns = None,
+    file_format: Format = None,
+    subset: Subset = None,
+    chrom: Chrom = None,
+    rsids: Rsids = None,
+    bim: Bim = None,
+    chain: Annotated[Path | None, Option(help="A chain file that lifts them to the other build.")] = None,
+) -> None:
+    """Print summary statistics as LocusLens reads them. The report goes to standard error."""
+    from .components.export.tables import write_statistics
+    from .data.genome import other_build
+    from .data.study_file import validate_study
+    from .precompute import quick_study
+
+    gwas = _gwas_keys(sumstats, column, format=file_format, subset=subset, chrom=chrom, bim=bim, build=genome_build)
+    reference = {"rsids": rsids, "chains": chain and {genome_build: chain}}
+    given = quick_study.study_of(
+        gwas, build=other_build(genome_build) if chain else genome_build, reference=reference, panel={}
+    )
+    with quick_study.read_alone(validate_study(given, Path.cwd(), "The options")) as statistics:
+        write_statistics(statistics.kept(), sys.stdout.buffer)
+        _say("\n".join(statistics.report()))
+
+
+@app.command()
+def info(resource: Resource) -> None:
+    """List a resource's contents, versions and inputs, and verify it."""
+    from .data.resource import Resource
+    from .data.resource_info import describe
+
+    print("\n".join(describe(Resource(resource))))
+
+
+def _say(words: str) -> None:
+    print(words, file=sys.stderr)
+
+
+def _jobs(asked: int | None) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return asked or min(cores or 1, 8)
+
+
+def _serve(resource: Path, **options: Any) -> None:
+    from .components.serve import serve
+
+    serve(
+        resource, announce=lambda url: print(f"LocusLens is at {url}\nPress Ctrl-C to stop it.", flush=True), **options
+    )
+
+
+def _report(summary: "Summary") -> None:
+    loci = ", ".join(f"{count:,} {status}" for status, count in sorted(summary.loci.items(), key=lambda item: -item[1]))
+    failures = [f"{locus} failed: {reason}" for locus, reason in list(summary.failures.items())[:20]]
+    tasks = f"{summary.tasks_run:,} tasks run, {summary.tasks_reused:,} reused"
+    _say("\n".join([*summary.messages, *failures, f"Built {summary.resource}. Loci: {loci or 'none'} ({tasks})."]))
+
+
+def _gwas_keys(files: list[Path], columns: list[str] | None, **keys: Any) -> dict[str, Any]:
+    if any("=" not in column for column in columns or []):
+        raise InputError("Write --column as KEY=NAME, such as --column effect_allele=A1.")
+    name = (
+        os.path.commonprefix([file.name for file in files]).split(".")[0].split("*")[0].removesuffix("chr").strip("_- ")
+    )
+    return {
+        "name": name or "gwas",
+        "file": files,
+        "columns": dict(column.split("=", 1) for column in columns or []),
+    } | keys

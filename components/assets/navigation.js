@@ -1,0 +1,123 @@
+/* Every control changes the address, and the address alone decides what the server draws. */
+(function () {
+  "use strict";
+  const base = new URL(document.baseURI);
+  const relative = (url) => (url.pathname.slice(base.pathname.length) || "./") + url.search;
+  const pathOf = (address) => address.split("?")[0];
+  let drawn = { address: null, width: 0 };
+
+  function request() {
+    const main = document.querySelector("main");
+    const style = getComputedStyle(main);
+    const width = main.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight);
+    drawn.width = main.clientWidth;
+    document.body.classList.add("busy");
+    return { address: relative(location), width, at: Date.now() };
+  }
+
+  const load = () => window.dash_clientside.set_props("address", { data: request() });
+
+  function go(address) {
+    const url = new URL(address, base);
+    if (url.href !== location.href) history.pushState(null, "", url);
+    load();
+  }
+
+  function withKey(key, value) {
+    const url = new URL(location.href);
+    if (value === null) url.searchParams.delete(key);
+    else url.searchParams.set(key, value);
+    return url.href;
+  }
+
+  /* The place, among the page's figures, of the one that set off a callback. */
+  function source() {
+    const context = window.dash_clientside.callback_context;
+    return context.inputs_list[0].findIndex((input) => input.id.name === context.triggered_id?.name);
+  }
+
+  document.addEventListener("click", (event) => {
+    for (const menu of document.querySelectorAll("details.menu[open]")) {
+      if (!menu.contains(event.target) || event.target.closest(".list a")) menu.open = false;
+    }
+    const copy = event.target.closest("button.copy");
+    if (copy) {
+      const show = () => window.prompt("The address of this view:", location.href);
+      const confirm = () => {
+        copy.classList.add("done");
+        setTimeout(() => copy.classList.remove("done"), 1500);
+      };
+      if (navigator.clipboard) navigator.clipboard.writeText(location.href).then(confirm, show);
+      else show();
+    }
+    const link = event.target.closest("a[href]");
+    if (!link || link.hasAttribute("download") || event.button || event.metaKey || event.ctrlKey || event.shiftKey) return;
+    event.preventDefault();
+    go(link.href);
+  });
+
+  document.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const url = new URL(event.target.getAttribute("action"), base);
+    for (const [name, value] of new FormData(event.target)) {
+      if (value.trim()) url.searchParams.set(name, value.trim());
+      else url.searchParams.delete(name);
+    }
+    go(url.href);
+  }, true);
+
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") document.querySelector("details.menu[open]")?.removeAttribute("open");
+    if (event.target.closest("input") || event.metaKey || event.ctrlKey || event.altKey) return;
+    const step = { ArrowLeft: "a.previous", "[": "a.previous", ArrowRight: "a.next", "]": "a.next" }[event.key];
+    if (step) document.querySelector(step)?.click();
+    if (event.key === "/") {
+      event.preventDefault();
+      document.querySelector(".search input").select();
+    }
+  });
+
+  window.addEventListener("popstate", load);
+  let resizing;
+  window.addEventListener("resize", () => {
+    clearTimeout(resizing);
+    resizing = setTimeout(() => document.querySelector("main")?.clientWidth !== drawn.width && load(), 150);
+  });
+
+  window.dash_clientside = window.dash_clientside || {};
+  window.dash_clientside.locuslens = {
+    start: request,
+
+    shown(page) {
+      if (page.asked !== relative(location)) return;
+      // A search that can mean only one thing goes straight there.
+      if (pathOf(page.asked) === "search" && page.page !== "search") history.replaceState(null, "", new URL(page.address, base));
+      if (drawn.address !== null && pathOf(page.address) !== pathOf(drawn.address)) window.scrollTo(0, 0);
+      drawn.address = page.address;
+      document.title = page.title;
+      document.body.classList.remove("busy");
+      for (const link of document.querySelectorAll(".top nav a")) link.classList.toggle("on", link.dataset.page === page.page);
+    },
+
+    prepare: (figure) => (figure ? window.LocusLensFigures.prepare(figure) : window.dash_clientside.no_update),
+
+    click(clicks, figures) {
+      const at = source();
+      const point = clicks[at]?.points?.[0];
+      const meta = figures[at]?.layout?.meta;
+      if (point?.customdata === undefined || !meta?.link) return;
+      // Forget the click, or a second one on the same point would not count as a change.
+      window.dash_clientside.set_props(window.dash_clientside.callback_context.triggered_id, { clickData: null });
+      go(meta.link + encodeURIComponent(meta.keys[point.customdata]).replaceAll("%3A", ":"));
+    },
+
+    zoom(changes) {
+      const change = Object.entries(changes[source()] || {});
+      const edges = change.filter(([key]) => /^xaxis\d*\.range\[/.test(key)).map(([, value]) => Math.max(1, Math.round(value)));
+      const isReset = change.some(([key]) => /^xaxis\d*\.autorange$/.test(key));
+      if (edges.length !== 2 && !isReset) return;
+      window.dash_clientside.set_props(window.dash_clientside.callback_context.triggered_id, { relayoutData: null });
+      go(withKey("region", isReset ? null : edges.join("-")));
+    },
+  };
+})();

@@ -1,0 +1,78 @@
+"""A resource as the viewer reads it: what every page asks for, read once."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ..data.flags import METHOD_LABELS
+from ..data.locus_data import CallSource, LocusData, locus_title
+from ..data.resource import Arrays, Resource, Row
+
+
+class Catalogue(Resource):
+    def __init__(self, path: str | Path) -> None:
+        super().__init__(path)
+        self.private_calls: CallSource | None = None
+        self.locus = lru_cache(maxsize=16)(lambda locus: LocusData(self, locus, private_calls=self.private_calls))
+
+    @cached_property
+    def loci(self) -> dict[str, Row]:
+        """In order of trait and position, each with its `title`, best tier score and top-ranked gene."""
+        rows = self.rows("""SELECT l.*, top.* EXCLUDE (locus), genes.top_genes FROM loci l
+            LEFT JOIN (SELECT locus, unnest(arg_max({'supported': supported, 'available': available}, (supported, -available))),
+                count_if(high_priority)::INTEGER AS high FROM tiers WHERE ranked AND available > 0 GROUP BY locus) top USING (locus)
+            LEFT JOIN (SELECT locus, list(symbol ORDER BY signal) AS top_genes FROM gene_ranks WHERE rank = 1 GROUP BY locus)
+                genes USING (locus)
+            ORDER BY trait, try_cast(chrom AS INTEGER), chrom, start, locus""")
+        return {row["locus"]: row | {"title": locus_title(row), "order": at} for at, row in enumerate(rows)}
+
+    @cached_property
+    def trait_names(self) -> list[str]:
+        """GWAS first."""
+        return sorted(self.traits, key=lambda name: self.traits[name]["kind"] != "gwas")
+
+    @cached_property
+    def methods(self) -> list[str]:
+        """Those with a set somewhere, ours first."""
+        found = [row["method"] for row in self.rows("SELECT DISTINCT method FROM signals ORDER BY ALL")]
+        return [method for method in dict.fromkeys([*METHOD_LABELS, *found]) if method in found]
+
+    @cached_property
+    def tracks(self) -> dict[str, Row]:
+        return {row["track"]: row for row in self.rows("FROM tracks WHERE kind != 'empty'")}
+
+    @cached_property
+    def tier_sources(self) -> list[Row]:
+        return self.rows("FROM tier_sources ORDER BY place, bit")
+
+    @cached_property
+    def tier_labels(self) -> dict[str, str]:
+        return {source["tier"]: source["label"] for source in self.tier_sources}
+
+    @cached_property
+    def members(self) -> Arrays:
+        """What a tier rule needs of every set member, as numbers, so that a new rule is a few array operations."""
+        return self.arrays(
+            """SELECT row_number() OVER () - 1 AS row, supporting, covering, ranked, coalesce(pip, 0) AS pip, locus,
+                method, signal, list_position($1::VARCHAR[], trait) - 1 AS trait_number,
+                list_position($2::VARCHAR[], method) - 1 AS method_number FROM tiers""",
+            self.trait_names,
+            self.methods,
+        )
+
+    @cached_property
+    def member_sets(self) -> np.ndarray:
+        """Each member's set, as a number. A set's rows are next to each other."""
+        members = self.members
+        changes = [members[key][1:] != members[key][:-1] for key in ("locus", "method_number", "signal")]
+        return np.cumsum(np.append(False, np.any(changes, axis=0)))[: len(members["row"])]
+
+    def neighbours(self, locus: str) -> tuple[str | None, str | None]:
+        """The loci with a signal before and after this one, in its trait."""
+        trait = self.loci[locus]["trait"]
+        order = [
+            key for key, row in self.loci.items() if key == locus or (row["trait"] == trait and row["status"] == "ok")
+        ]
+        at = order.index(locus)
+        return order[at - 1] if at else None, order[at + 1] if at + 1 < len(order) else None

@@ -1,0 +1,106 @@
+"""Tables as files. Text that a spreadsheet would run as a formula is written so that it stays text."""
+
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...data.errors import InputError
+from ...data.resource import Resource
+from ..figures.canvas import Plot
+
+SEPARATORS = {"tsv": "\t", "csv": ","}
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_HARMLESS = r"^[+-]$|^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"  # a strand, or a number
+
+
+def export_table(resource: Resource, name: str, target: Path | IO[bytes]) -> None:
+    """To a .tsv, .csv or .parquet file, or as TSV to a stream."""
+    query = resource.select(name)
+    if resource.simulated:
+        query = f"SELECT *, 'simulated' AS data FROM ({query})"
+    if not isinstance(target, Path):
+        write_table(resource.stream(query), target, "tsv")
+    elif (kind := target.suffix[1:].lower()) in (*SEPARATORS, "parquet"):
+        with target.open("wb") as file:
+            write_table(resource.stream(query), file, kind)
+    else:
+        raise InputError(f"{target}: end the name with .tsv, .csv or .parquet.")
+
+
+def write_statistics(stretches: Iterable[pa.Table], file: IO[bytes]) -> None:
+    """Summary statistics as they were read."""
+    first = ["chrom", "pos", "effect_allele", "other_allele", "beta", "se", "neg_log10_p", "z", "eaf", "maf", "n"]
+
+    def arranged(table: pa.Table) -> pa.Table:
+        rsid = pc.binary_join_element_wise("rs", table["rs"].cast(pa.string()), "")
+        place = [table[name].cast(pa.string()) for name in ("chrom", "pos", "other_allele", "effect_allele")]
+        place[2] = pc.if_else(pc.is_valid(place[3]), place[2].fill_null("?"), place[2])
+        genes = [name for name in ("phenotype", "gene") if name in table.column_names]
+        key = pc.binary_join_element_wise(*place, ":", null_handling="skip")
+        return table.select(first + genes).append_column("rsid", rsid).append_column("variant", key)
+
+    tables = map(arranged, stretches)
+    if (head := next(tables, None)) is not None:
+        write_text(chain([head], tables), head.schema, file)
+
+
+def write_text(
+    tables: Iterable[pa.Table | pa.RecordBatch], schema: pa.Schema, file: IO[bytes], kind: str = "tsv"
+) -> None:
+    """A header and rows. A missing value is an empty field, and only fields that need quoting are quoted."""
+    separator = SEPARATORS[kind]
+    header = pa.table({name: [name] for name in schema.names})
+    for table in chain([header], tables):
+        if table.num_rows:
+            lines = pc.binary_join_element_wise(*(_fields(column, separator) for column in table.columns), separator)
+            file.write("\n".join(lines.to_pylist()).encode() + b"\n")
+
+
+def write_table(batches: pa.RecordBatchReader, file: IO[bytes], kind: str) -> None:
+    if kind != "parquet":
+        write_text(batches, batches.schema, file, kind)
+        return
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(file, batches.schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def source_table(plot: Plot) -> pa.Table:
+    """The numbers behind a figure, one row for each thing drawn."""
+    tables = []
+    for columns in plot.source:
+        size = max(len(values) for values in columns.values() if isinstance(values, np.ndarray))
+        tables.append(pa.table({name: _text(values, size) for name, values in columns.items()}))
+    return (
+        pa.concat_tables(tables, promote_options="default")
+        if tables
+        else pa.table({"panel": pa.array([], pa.string())})
+    )
+
+
+def _text(values: Any, size: int) -> pa.Array:
+    array = pa.array(values, from_pandas=True) if isinstance(values, np.ndarray) else pa.repeat(values, size)
+    return array.cast(pa.string())
+
+
+def _fields(column: pa.Array, separator: str) -> pa.Array:
+    if pa.types.is_binary(column.type):
+        return pa.array([value.hex() for value in column.to_pylist()], pa.string())
+    text = column.cast(pa.string()).fill_null("")
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        runs = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _HARMLESS))
+        if pc.any(runs).as_py():
+            text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
+        breaks = pc.match_substring_regex(text, f'["\r\n{separator}]')
+        if pc.any(breaks).as_py():
+            text = pc.if_else(
+                breaks, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text
+            )
+    return text

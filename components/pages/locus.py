@@ -1,0 +1,127 @@
+"""The locus page's frame: its header, the controls over the figure, and the tabs."""
+
+from collections.abc import Callable
+
+from dash import html
+
+from ...data.flags import FLAGS
+from ...data.locus_data import LocusData, region_title
+from .. import wording
+from ..figures.locus import COLOURS, FORMS, LocusView, default_tracks, locus_title, track_names
+from ..view import href
+from . import locus_evidence, locus_sets
+from . import widgets as w
+from .widgets import Node, Screen
+
+TABS: dict[str, tuple[str, Callable[[Screen, LocusView], list[Node]]]] = {
+    "sets": ("Credible sets", locus_sets.sets_tab),
+    "compare": ("Compare methods", locus_sets.compare_tab),
+    "variants": ("Variants", locus_sets.variants_tab),
+    "genes": ("Genes", locus_evidence.genes_tab),
+    "coloc": ("Colocalisation", locus_evidence.coloc_tab),
+    "people": ("Cohorts and cell types", locus_evidence.people_tab),
+    "quality": ("Quality", locus_evidence.quality_tab),
+}
+
+
+def header(screen: Screen, locus: LocusData) -> Node:
+    row, steps = locus.row, []
+    for to, words, kind in zip(screen.catalogue.neighbours(locus.id), "‹›", ("previous", "next"), strict=True):
+        kept = {key: screen.view.all(key) for key in ("form", "colour", "track", "tab")} | screen.view.rule_keys
+        link = html.A(
+            words,
+            href=href("locus", to or "", **kept),
+            className=f"button step {kind}",
+            title=f"{kind.capitalize()} locus",
+        )
+        steps.append(link if to else html.Span(words, className="button step off"))
+    place = [region_title(locus.region)] if row["gene"] and row["chrom"] else []
+    name = w.gene_link(row["gene"], locus.title) if row["gene"] else locus.title
+    title = html.H1([html.A(row["trait"], href=href("", trait=row["trait"])), " · ", name])
+    about = html.Span(
+        " · ".join([*place, screen.catalogue.about["build"], wording.ld_source(locus)]), className="muted"
+    )
+    warnings = [
+        html.Li(
+            [
+                *w.flag_chips(flag["flag"]),
+                f" {flag['detail'][:1].upper()}{flag['detail'][1:]}. {FLAGS[flag['flag']].meaning}",
+            ]
+        )
+        for flag in locus.flags
+        if flag["flag"] in FLAGS
+    ]
+    top = html.Div([*([] if screen.static else steps), title, about], className="bar")
+    return html.Div(
+        [
+            top,
+            html.P(wording.headline(locus), className="headline"),
+            html.Ul(warnings, className="warnings") if warnings else None,
+        ]
+    )
+
+
+def controls(screen: Screen, state: LocusView) -> Node:
+    locus, region, width = state.locus, state.region, state.region.end - state.region.start
+    forms = {form: words for form, words in FORMS.items() if form == "marginal" or locus.signals.get(form)}
+
+    def move(words: str, title: str, start: int, end: int) -> Node:
+        return screen.link(words, title=title, region=f"{max(1, start)}-{max(end, end - start)}")
+
+    row = locus.index.get(state.selected or state.reference)
+    middle = (
+        int(locus.pos[row])
+        if row is not None and region.start <= locus.pos[row] <= region.end
+        else region.start + width // 2
+    )
+    moves = [
+        move("←", "Pan left", region.start - width // 3, region.end - width // 3),
+        move("+", "Zoom in", middle - width // 4, middle + width // 4),
+        move("−", "Zoom out", region.start - width // 2, region.end + width // 2),
+        move("→", "Pan right", region.start + width // 3, region.end + width // 3),
+        screen.link("Reset", title="The whole locus", region=None),
+    ]
+    left = [
+        w.choices(screen, "", "form", forms, state.form) if len(forms) > 1 else None,
+        w.choices(screen, "Colour", "colour", COLOURS, state.colour) if locus.shown else None,
+        html.Div(moves, className="segments"),
+        screen.link(f"Remove {locus_title(state.other)[:30]}", kind="button", pair=None, **{"with": None})
+        if state.other
+        else None,
+    ]
+    link = html.Button("Copy link", className="button copy", type="button")
+    right = html.Div([_track_menu(screen, state.tracks), w.export_link(screen, "locus"), link], className="tools")
+    how = "Click a variant to select it and colour by LD with it. Drag to zoom; hold Shift and drag to pan."
+    return html.Div([html.Div([*left, right], className="bar"), html.P(how, className="how")])
+
+
+def tabs(screen: Screen, state: LocusView) -> list[Node]:
+    trait = state.locus.trait
+    absent = ["people"] if trait["kind"] == "gwas" else ["genes"]
+    names = {key: words for key, (words, _) in TABS.items() if key not in absent}
+    current = screen.view.choice("tab", names)
+    links = [
+        screen.link(words, kind="on" * (key == current), tab=key, page=None, sort=None, method=None)
+        for key, words in names.items()
+    ]
+    return [html.Nav(links, className="tabs", title="Details of the locus"), *TABS[current][1](screen, state)]
+
+
+def _track_menu(screen: Screen, shown: list[str]) -> Node:
+    names, default, rows = track_names(screen.catalogue), default_tracks(screen.catalogue), []
+
+    def to(words: str, title: str, tracks: list[str], kind: str = "") -> Node:
+        return screen.link(words, title=title, kind=kind, track=None if tracks == default else tracks or [""])
+
+    for key in [*shown, *(key for key in names if key not in shown)]:
+        if key not in shown:
+            rows.append(html.Div(to(names[key], "Show", [*shown, key], "check")))
+            continue
+        at, rest = shown.index(key), [other for other in shown if other != key]
+        moves = [
+            to(arrow, f"Move {names[key]} {way}", [*rest[:place], key, *rest[place:]], "nudge")
+            for arrow, way, place in [("↑", "up", at - 1), ("↓", "down", at + 1)]
+            if 0 <= place < len(shown) and key != "recombination"
+        ]
+        rows.append(html.Div([to(names[key], "Hide", rest, "check on"), *moves]))
+    return w.menu("Tracks", *rows)

@@ -1,0 +1,151 @@
+"""The frame around every page, and the one callback that fills it from the address."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, dcc, html
+
+from ...data.errors import InputError
+from ..catalogue import Catalogue
+from ..figures.canvas import Page
+from ..figures.locus import LocusView, locus_figure, locus_title
+from ..view import View
+from ..wire import to_wire
+from . import locus as locus_page
+from . import widgets as w
+from .export import export_page
+from .loci import loci_page
+from .lookup import destination, gene_page, search_page, variant_page
+from .methods import cells_page, methods_page
+from .priorities import priorities_page
+from .study import study_page
+from .variant_panel import variant_panel
+from .widgets import Node, Screen
+
+NAVIGATION = {"": "Loci", "priorities": "Priorities", "methods": "Methods", "cells": "Cell types", "study": "Study"}
+PAGES: dict[str, Callable[[Screen], list[Node]]] = {
+    "": loci_page,
+    "priorities": priorities_page,
+    "methods": methods_page,
+    "cells": cells_page,
+    "study": study_page,
+    "search": search_page,
+    "gene": gene_page,
+    "variant": variant_page,
+    "export": export_page,
+}
+_BESIDE_FIGURE = 300 + 16 + 34  # the variant panel, the gap and the card's padding, as the style sheet has them
+
+
+@dataclass
+class Content:
+    view: View
+    title: str
+    above: list[Node]
+    controls: Node = None
+    figure: dict[str, Any] | None = None
+    aside: list[Node] = field(default_factory=list)
+    below: list[Node] = field(default_factory=list)
+
+
+def layout(catalogue: Catalogue) -> Node:
+    """The locus figure stays in place from one locus to the next, because starting WebGL is slow."""
+    links = [html.A(words, href=View(page).href, **{"data-page": page}) for page, words in NAVIGATION.items()]  # type: ignore[arg-type]
+    header = [
+        html.A("LocusLens", href="./", className="brand"),
+        html.Span(catalogue.about["name"], className="study"),
+        html.Span("Simulated data", className="chip warn") if catalogue.simulated else None,
+        html.Nav(links, title="Pages"),
+        w.form(View("search"), w.text_box("q", "Search", placeholder="Gene, rsID or region"), kind="search"),
+    ]
+    stage = [
+        html.Section([html.Div(id="controls"), w.graph("locus")], className="card"),
+        html.Aside(id="aside", className="card"),
+    ]
+    main = [html.Div(id="above"), html.Div(stage, id="stage", hidden=True), html.Div(id="below")]
+    return html.Div(
+        [dcc.Store(id="address"), dcc.Store(id="shown"), html.Header(header, className="top"), html.Main(main)]
+    )
+
+
+def content(catalogue: Catalogue, address: str, width: float) -> Content:
+    screen = Screen(catalogue, View.parse(address), width)
+    try:
+        if screen.view.page == "search":
+            screen = replace(screen, view=destination(catalogue, screen.view.get("q")) or screen.view)
+        if screen.view.page == "locus":
+            return _locus(screen)
+        if screen.view.page not in PAGES:
+            raise InputError("There is no such page.")
+        return Content(
+            screen.view,
+            NAVIGATION.get(screen.view.page, screen.view.page.capitalize()),
+            PAGES[screen.view.page](screen),
+        )
+    except InputError as mistake:
+        heading, words = "Not found" if screen.view.page != "export" else "That cannot be drawn", str(mistake)
+    except Exception:
+        logging.getLogger(__name__).exception("Could not draw %r", address)
+        heading, words = "This page failed", "The details are in the terminal where LocusLens is running."
+    return Content(
+        screen.view,
+        heading,
+        [html.Div(html.H1(heading), className="bar"), html.P([words, " ", html.A("Go to the loci.", href="./")])],
+    )
+
+
+def _locus(screen: Screen) -> Content:
+    locus = screen.catalogue.locus(screen.view.subject)
+    page = Content(screen.view, locus_title(locus), [locus_page.header(screen, locus)])
+    if len(locus.keys):
+        state = LocusView.of(screen.catalogue, screen.view)
+        page.figure = to_wire(locus_figure(screen.catalogue, screen.view, Page(screen.width - _BESIDE_FIGURE)).figure)
+        page.controls, page.aside, page.below = (
+            locus_page.controls(screen, state),
+            variant_panel(screen, state),
+            locus_page.tabs(screen, state),
+        )
+    return page
+
+
+def add_callbacks(app: Dash, catalogue: Catalogue) -> None:
+    parts = [Output(name, "children") for name in ("above", "controls", "aside", "below")]
+
+    @app.callback(
+        *parts,
+        Output({"kind": "spec", "name": "locus"}, "data"),
+        Output("stage", "hidden"),
+        Output("shown", "data"),
+        Input("address", "data"),
+        prevent_initial_call=True,
+    )
+    def show(request: Any) -> tuple[Any, ...]:
+        request = request if isinstance(request, dict) else {}
+        width = View(query=(("width", str(request.get("width"))),)).number("width", 1200, 900, 2400)
+        page = content(catalogue, str(request.get("address", "")), width)
+        shown = {
+            "address": page.view.href,
+            "asked": request.get("address"),
+            "page": page.view.page,
+            "title": f"{page.title} · LocusLens",
+        }
+        return page.above, page.controls, page.aside, page.below, page.figure, page.figure is None, shown
+
+    plots = {"kind": "plot", "name": ALL}
+
+    def script(name: str) -> ClientsideFunction:
+        return ClientsideFunction("locuslens", name)
+
+    app.clientside_callback(script("start"), Output("address", "data"), Input("address", "id"))
+    app.clientside_callback(script("shown"), Input("shown", "data"), prevent_initial_call=True)
+    app.clientside_callback(
+        script("prepare"),
+        Output({"kind": "plot", "name": MATCH}, "figure"),
+        Input({"kind": "spec", "name": MATCH}, "data"),
+    )
+    app.clientside_callback(
+        script("click"), Input(plots, "clickData"), State(plots, "figure"), prevent_initial_call=True
+    )
+    app.clientside_callback(script("zoom"), Input(plots, "relayoutData"), prevent_initial_call=True)

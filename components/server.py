@@ -1,0 +1,129 @@
+"""The web server: the Dash app, who may reach it, and the routes that give files."""
+
+import hashlib
+import hmac
+import io
+import ipaddress
+import re
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import flask
+from dash import Dash
+from werkzeug.wrappers import Response
+
+from ..data.errors import InputError
+from .catalogue import Catalogue
+from .pages import shell
+from .pages.export import export_of
+from .view import View
+
+MAX_REQUEST_BYTES = 2**20
+_TYPES = {
+    "pdf": "application/pdf",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+    "tsv": "text/tab-separated-values",
+    "txt": "text/plain",
+}
+_HEADERS = {
+    # Dash starts from an inline script, and Plotly compiles its WebGL programs; neither may reach another host.
+    "Content-Security-Policy": "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'self'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_INDEX = """<!DOCTYPE html>
+<html lang="en"><head>{%metas%}<base href="PREFIX"><title>LocusLens</title>
+<link rel="icon" href="assets/icon.svg">{%css%}</head>
+<body>{%app_entry%}<footer>{%config%}{%scripts%}{%renderer%}</footer></body></html>"""
+
+
+def create_app(catalogue: Catalogue, *, token: str | None, prefix: str = "/", local: bool = True) -> Dash:
+    """With a token, every route needs it. Without one, a `local` app answers only to loopback names."""
+    prefix = f"/{prefix.strip('/')}/".replace("//", "/")
+    if not re.fullmatch(r"[\w./~-]+", prefix, re.ASCII):
+        raise InputError(f'The prefix "{prefix}" may hold only letters, digits, slashes and . _ ~ -')
+    server = flask.Flask(__name__, static_folder=None)
+    server.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    server.before_request(lambda: _admit(token, prefix, local=local))
+    server.after_request(_with_headers)
+    server.register_error_handler(InputError, lambda error: Response(str(error), 400, mimetype="text/plain"))
+    server.add_url_rule(f"{prefix}figure/<kind>", "figure", lambda kind: _figure(catalogue, kind))
+    server.add_url_rule(f"{prefix}download/<name>", "download", lambda name: _download(catalogue, name))
+    app = Dash(
+        __name__, server=server, url_base_pathname=prefix, assets_folder=str(Path(__file__).with_name("assets")),
+        assets_ignore=r"share\.", index_string=_INDEX.replace("PREFIX", prefix), update_title=None,
+        suppress_callback_exceptions=True, add_log_handler=False, enable_mcp=False,
+    )  # fmt: skip
+    app.layout = shell.layout(catalogue)
+    shell.add_callbacks(app, catalogue)
+    return app
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _admit(token: str | None, prefix: str, *, local: bool) -> Response | None:
+    request = flask.request
+    if token is None:
+        # Another site could point a name of its own at 127.0.0.1, and read the study through the user's browser.
+        if local and not is_loopback(urlsplit(f"//{request.host}").hostname or ""):
+            return Response("Open this at 127.0.0.1 or localhost.", 403, mimetype="text/plain")
+        return None
+    # Cookies ignore the port, so each token has a name of its own and two servers do not sign each other out.
+    digest = hashlib.sha256(token.encode()).hexdigest()
+    cookie, proof = f"locuslens-{hashlib.sha256(digest.encode()).hexdigest()[:8]}", digest.encode()
+    if hmac.compare_digest(request.args.get("token", "").encode(), token.encode()) and request.method == "GET":
+        view = View.parse(request.full_path.removeprefix(prefix))
+        response = flask.redirect(prefix + view.href.removeprefix("./")) if view.page != "unknown" else None
+        if response:  # the token leaves the address bar, so that copied links do not carry it
+            response.set_cookie(
+                cookie,
+                digest,
+                path=prefix,
+                httponly=True,
+                samesite="Lax",
+                secure=request.headers.get("X-Forwarded-Proto") == "https",
+            )
+        return response
+    if hmac.compare_digest(request.cookies.get(cookie, "").encode(), proof):
+        return None
+    return Response(
+        "This needs the token. Open the whole address that `locuslens serve` printed.", 403, mimetype="text/plain"
+    )
+
+
+def _with_headers(response: flask.Response) -> flask.Response:
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _request_view() -> View:
+    return View.parse(f"?{flask.request.query_string.decode('latin-1')}")
+
+
+def _figure(catalogue: Catalogue, kind: str) -> Response:
+    export = export_of(catalogue, _request_view())
+    if kind == "preview":
+        return Response(
+            replace(export, settings=replace(export.settings, dpi=200)).image("png"), mimetype=_TYPES["png"]
+        )
+    content = (
+        export.source_data() if kind == "tsv" else export.notes().encode() if kind == "txt" else export.image(kind)
+    )
+    return flask.send_file(io.BytesIO(content), _TYPES[kind], as_attachment=True, download_name=f"{export.stem}.{kind}")
+
+
+def _download(catalogue: Catalogue, name: str) -> Response:
+    from .downloads import download_table
+    from .export.tables import write_text
+
+    table, file = download_table(catalogue, name, _request_view()), io.BytesIO()
+    write_text(table.to_batches(100_000), table.schema, file)
+    file.seek(0)
+    return flask.send_file(file, _TYPES["tsv"], as_attachment=True, download_name=f"{name}.tsv")

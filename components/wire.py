@@ -1,0 +1,34 @@
+"""A figure as a browser is sent it."""
+
+from base64 import b64encode
+from typing import Any
+
+import numpy as np
+
+from .figures.canvas import Figure
+
+CONFIG = {
+    "displaylogo": False,
+    "showSendToCloud": False,
+    "displayModeBar": False,
+    "doubleClick": "autosize",
+    "showTips": False,
+    "responsive": False,
+    "showAxisDragHandles": False,
+}
+
+
+def to_wire(figure: Figure) -> Figure:
+    """Arrays go as typed base64, which is half the size of a list and needs no parsing."""
+    return figure | {"data": [{key: _encoded(key, value) for key, value in trace.items()} for trace in figure["data"]]}
+
+
+def _encoded(key: str, value: Any) -> Any:
+    if key == "marker" and isinstance(value["size"], np.ndarray):
+        return value | {"size": value["size"].tolist()}
+    if not isinstance(value, np.ndarray):
+        return value
+    if key == "customdata":  # the page's script reads these itself
+        return value.tolist()
+    kind = "i4" if value.dtype.kind in "iu" else "f4" if value.dtype == np.float32 else "f8"
+    return {"dtype": kind, "bdata": b64encode(value.astype(f"<{kind}").tobytes()).decode()}

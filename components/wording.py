@@ -1,0 +1,117 @@
+"""Results in plain words."""
+
+from collections.abc import Sequence
+
+from ..data.flags import FLAGS, HEURISTIC_METHODS, method_label
+from ..data.locus_data import LocusData
+from ..data.pvalues import format_p
+from ..data.resource import Row
+
+KINDS = {"nearest": "nearest gene", "coding": "coding variant", "coloc": "colocalisation", "link": "enhancer link"}
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def set_kind(method: str) -> str:
+    if method in HEURISTIC_METHODS:
+        return f"{method_label(method).lower()} NLP/LD set"
+    return {"susie": "95% SuSiE set", "abf": "95% single-signal set"}.get(method, f"set from {method}")
+
+
+def direction(pair: Row, trait: Row, other: Row | None = None) -> str:
+    """Such as: the risk allele T goes with lower expression."""
+    if not pair["direction"]:
+        return "the direction is unknown, for want of signed effects"
+    allele = "risk" if trait["type"] == "binary" else f"{trait['trait']}-raising"
+    what = "expression" if not other or other["kind"] == "qtl" else other["trait"]
+    what = f"risk of {what}" if other and other["type"] == "binary" else what
+    return f"the {allele} allele {pair['raising_allele']} goes with {'higher' if pair['direction'] == 'same' else 'lower'} {what}"
+
+
+def headline(locus: LocusData) -> str:
+    """How many signals, which variants and which gene."""
+    row, shown = locus.row, locus.shown
+    if not shown:
+        best = f" The smallest p is {format_p(row['neg_log10_p'])}." if row["variants"] else ""
+        if row["status"] == "ok" or any(locus.signals.values()):
+            imported = [method for method, signals in locus.signals.items() if any(s["trusted"] for s in signals)]
+            return (
+                f"The only trusted sets are from {listed(imported)}." if imported else "No set here can be trusted."
+            ) + best
+        return f"{row['status'].capitalize()}: {row['reason']}.{best}"
+    sizes = [f"{signal['set_size']:,}" for signal in shown]
+    noun = "variant" if {*sizes} == {"1"} else "variants"
+    opening = "Assuming one signal" if row["method"] == "abf" else count(len(shown), "signal")
+    where = f"{listed(sizes)} {noun} in the {set_kind(row['method'])}{'s' * (len(shown) > 1)}"
+    if len(sizes) > 1 and len(set(sizes)) == 1:
+        where = f"{sizes[0]} {noun} in each {set_kind(row['method'])}"
+    text = f"{opening}: {where}."
+    found = {method: sum(s["trusted"] for s in signals) for method, signals in locus.signals.items() if method != "abf"}
+    if rivals := [
+        f"{method_label(m)} finds {n}" for m, n in found.items() if m != "stepwise" and n and n != len(shown)
+    ]:
+        text = f"{text[:-1]} ({'; '.join(rivals)})."
+    return f"{text} {_gene_sentence(locus)}".strip()
+
+
+def _gene_sentence(locus: LocusData) -> str:
+    if locus.trait["kind"] == "qtl":
+        lead = locus.shown[0]
+        if not lead["z"]:
+            return ""
+        return f"At the first, allele {lead['effect_allele']} of {locus.name(lead['variant'])} {'raises' if lead['z'] > 0 else 'lowers'} expression."
+    tops = locus.resource.rows(
+        "FROM gene_ranks WHERE locus = ? AND rank = 1 AND support > 0 ORDER BY support DESC, strength DESC, signal",
+        locus.id,
+    )
+    if not tops:
+        return ""
+    top = tops[0]
+    subject = f"Signal {top['signal']}" if len(locus.shown) > 1 else "It"
+    query = "FROM gene_evidence WHERE locus = ? AND signal = ? AND kind = 'coloc' AND supports ORDER BY gene != ?, value DESC"
+    shared = locus.resource.rows(query, locus.id, top["signal"], top["gene"])
+    if shared and (pair := shared[0])["gene"] == top["gene"]:
+        rivals = len({row["gene"] for row in shared}) - 1
+        also = f" It is shared with {count(rivals, 'other gene')} too." if rivals else ""
+        return f"{subject} is shared with an eQTL of {top['symbol']} (H4 {pair['value']:.2f}): {direction(pair, locus.trait)}.{also}"
+    if top["kinds"] == "nearest":
+        where = f" to signal {top['signal']}" if len(locus.shown) > 1 else ""
+        return f"The nearest gene{where} is {top['symbol']}; nothing but distance points to it."
+    reasons = listed([KINDS.get(kind, kind) for kind in top["kinds"].split(";")])
+    return f"{subject} points to {top['symbol']} ({reasons})."
+
+
+def ld_source(locus: LocusData) -> str:
+    panel = locus.resource.panels.get(locus.trait["panel"])
+    if not panel:
+        return "No LD panel"
+    if locus.trait["in_sample"]:
+        return f"In-sample LD, {panel['samples']:,} people"
+    return f"LD from a panel of {panel['samples']:,} ({panel['panel']})"
+
+
+def warnings(locus: LocusData) -> list[str]:
+    """The locus's flags, as they travel into captions and exports."""
+    return [f"{FLAGS[flag['flag']].label} ({flag['detail']})" for flag in locus.flags if flag["flag"] in FLAGS]
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None or value != value:
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 10**digits else f"{value:.{digits}g}".replace("-", "−")
+
+
+def probability(value: float | None) -> str:
+    if value is None or value != value:
+        return ""
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def p_value(nlp: float | None) -> str:
+    return "" if nlp is None or nlp != nlp else format_p(nlp)
