@@ -52,12 +52,21 @@ def headline(locus: LocusData) -> str:
     if len(sizes) > 1 and len(set(sizes)) == 1:
         where = f"{sizes[0]} {noun} in each {set_kind(row['method'])}"
     text = f"{opening}: {where}."
-    found = {method: sum(s["trusted"] for s in signals) for method, signals in locus.signals.items() if method != "abf"}
-    if rivals := [
-        f"{method_label(m)} finds {n}" for m, n in found.items() if m != "stepwise" and n and n != len(shown)
-    ]:
-        text = f"{text[:-1]} ({'; '.join(rivals)})."
-    return f"{text} {_gene_sentence(locus)}".strip()
+    return " ".join(filter(None, [text, _disagreement(locus), _gene_sentence(locus)]))
+
+
+def _disagreement(locus: LocusData) -> str:
+    members = {key for signal in locus.shown for key in signal["members"]}
+    remarks = []
+    for method, signals in locus.signals.items():
+        trusted = [signal for signal in signals if signal["trusted"]]
+        if method in ("abf", "stepwise", locus.row["method"]) or not trusted:
+            continue
+        if not any(members & signal["members"].keys() for signal in trusted):
+            remarks.append(f"{method_label(method)} points to other variants")
+        elif len(trusted) != len(locus.shown) and method in ("susie", "all_but_one"):
+            remarks.append(f"{method_label(method)} finds {count(len(trusted), 'signal')}")
+    return f"{'; '.join(remarks)}." if remarks else ""
 
 
 def _gene_sentence(locus: LocusData) -> str:
@@ -65,7 +74,8 @@ def _gene_sentence(locus: LocusData) -> str:
         lead = locus.shown[0]
         if not lead["z"]:
             return ""
-        return f"At the first, allele {lead['effect_allele']} of {locus.name(lead['variant'])} {'raises' if lead['z'] > 0 else 'lowers'} expression."
+        way = "higher" if lead["z"] > 0 else "lower"
+        return f"Allele {lead['effect_allele']} of {locus.name(lead['variant'])} goes with {way} expression."
     tops = locus.resource.rows(
         "FROM gene_ranks WHERE locus = ? AND rank = 1 AND support > 0 ORDER BY support DESC, strength DESC, signal",
         locus.id,

@@ -79,8 +79,8 @@ def score_by_size(catalogue: Catalogue, view: View, page: Page) -> Plot:
     )
     canvas.close_columns(column)
     canvas.notes.append(
-        f"Larger dots are more sets, up to {counts.max():,}."
-        + (f" {(~known).sum():,} with no tier data are left out." if not known.all() else "")
+        f"The largest dot is {wording.count(int(counts.max()), 'set')}."
+        + (f" Sets with no tier data are left out ({(~known).sum():,})." if not known.all() else "")
     )
     caption = f"Each set's best tier score against its size; {found.rule.describe(catalogue.tier_sources)}."
     return canvas.finish(caption, warnings=simulated(catalogue))

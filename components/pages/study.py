@@ -126,7 +126,7 @@ def _counts_card(screen: Screen) -> Node:
             rows = [row for row in entry["rows"] if row["kind"] in kinds]
             return [
                 html.Div(
-                    [html.B(f"{row['count']:,} "), "samples " * (row["kind"] == "samples") + row["reason"]],
+                    ["samples " * (row["kind"] == "samples") + row["reason"], ": ", html.B(f"{row['count']:,}")],
                     title=OUTCOMES.get(row["reason"]),
                 )
                 for row in rows

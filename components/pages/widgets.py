@@ -55,7 +55,8 @@ def side_by_side(*cards: Node, shares: str = "even") -> Node:
 
 
 def empty(words: str) -> Node:
-    return html.P(words, className="empty")
+    parts = words.split("`")  # messages mark the study file's keys as the terminal shows them
+    return html.P([html.Code(part) if at % 2 else part for at, part in enumerate(parts)], className="empty")
 
 
 def graph(name: str, figure: dict[str, Any] | None = None) -> Node:
