@@ -168,6 +168,8 @@ def recognise(
     columns = columns or {}
     layout = _name_positional(read_layout(path, known={*_KNOWN, *columns.values()}), format)
     names = [fold(name) for name in layout.names]
+    if layout.short_header:  # R's row names, or a column added at the end: each shifts the alleles another way
+        raise InputError(f"{path}: its header has one name fewer than its rows have fields. Name every column.")
     for signature, what in NOT_SUMSTATS.items():
         if not columns and _has(names, signature):
             raise InputError(f"{path}: this is not summary statistics but {what}.")

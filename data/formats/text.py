@@ -59,6 +59,7 @@ class Layout:
     names: tuple[str, ...]  # the header, or the first row when there is none
     skip: int  # lines before the first row of data
     preamble: tuple[str, ...]
+    short_header: bool = False  # it has one name too few, and the first column is taken to be the unnamed one
 
     def find(self, *names: str) -> int | None:
         """The first of these columns that the header has, whatever its letter case."""
@@ -144,14 +145,14 @@ def read_layout(path: Path, *, known: Collection[str] = ()) -> Layout:
         filled = sum(map(bool, fields))
         is_comment = fields[0].startswith("#") and place + 1 < len(rows) and rows[place + 1][1][0].startswith("#")
         if named or (not is_comment and len(fields) >= width - 1 and filled >= max(min(2, width - 1), width / 2)):
-            if len(fields) == width - 1 and not named:
+            if is_short := len(fields) == width - 1:
                 following = rows[place + 1][1][1:] if place + 1 < len(rows) else []
-                if not any(re.match(NUMBER, field) for field in following):
+                if not named and not any(re.match(NUMBER, field) for field in following):
                     continue
                 fields = ["", *fields]  # R leaves the column of row names unnamed
             while len(fields) > width and not fields[-1]:
                 fields = fields[:-1]
-            return Layout(path, separator, tuple(fields), number, tuple(preamble))
+            return Layout(path, separator, tuple(fields), number, tuple(preamble), is_short)
     raise InputError(f"{path}: no table was found. Give every row the same number of tab-separated fields.")
 
 

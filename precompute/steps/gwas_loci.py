@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from ...data import intervals
 from ...data.formats.genotypes import Panel
-from ...data.formats.ld_matrix import Matrices
 from ...data.formats.regions import read_regions
 from ...data.genome import Region, chrom_rank
 from ..finemap.clump import clump
@@ -50,7 +49,7 @@ def _listed(out: Output, *, trait: str, path: Path, window: int) -> None:
 
 
 def _clumped(
-    out: Output, *, trait: str, file: Path, chrom: str, threshold: float, window: int, panel: Panel | Matrices | None
+    out: Output, *, trait: str, file: Path, chrom: str, threshold: float, window: int, panel: Panel | None
 ) -> None:
     wanted = (pc.field("chrom") == chrom) & (pc.field("neg_log10_p") > -np.log10(threshold))
     hits = pq.read_table(file, filters=wanted, partitioning=None).to_pandas()
@@ -60,9 +59,10 @@ def _clumped(
             panel, Region(chrom, int(cluster.pos.min()), int(cluster.pos.max())), in_sample=False
         )
         rows = align_rows(cluster, reference, forward=True)  # r2 needs no sign
-        factor = np.zeros((len(rows), reference.factor.shape[1]), np.float32)
-        factor[rows.panel_row >= 0] = reference.factor[rows.panel_row[rows.panel_row >= 0]]
+        known, dosage = (rows.panel_row >= 0).to_numpy(), np.full((len(rows), reference.size), np.nan, np.float32)
+        if reference.genotypes:
+            dosage[known] = reference.genotypes.dosage[rows.panel_row[known]]
         pos = rows.pos.to_numpy()
-        found = clump(pos, rows.neg_log10_p.to_numpy(), factor, threshold=threshold, r2=CLUMP_R2, window=window)
+        found = clump(pos, rows.neg_log10_p.to_numpy(), dosage, threshold=threshold, r2=CLUMP_R2, window=window)
         leads += [Region(chrom, int(pos[lead]), int(pos[lead])).padded(window) for lead in found]
     out.frame("_regions", intervals.merge(pd.DataFrame(leads)).astype({"start": int, "end": int}), trait=trait)

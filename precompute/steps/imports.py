@@ -41,14 +41,18 @@ def _import(out: Output, *, section: Finemapping, chain: Path | None, loci: list
     used, inside, matched = np.zeros(len(table), bool), 0, 0
     rows, owners = intervals.overlaps(intervals.points(table.chrom, table.pos.clip(lower=1)), places)
     by_rsid, genes = np.flatnonzero(table.pos == 0), table.gene.map(gene_id).str.upper()
-    sets = table.groupby("set").indices
+    sets, gene_ids = table.groupby("set").indices, table.gene_id.map(gene_id)
+    probes = places.phenotype.fillna("").map(gene_id).str.upper()
     for folder, group in places.groupby("folder", sort=False):
         stored = locus_variants(folder, list(group.locus))
         for at, place in group.iterrows():
             own = np.union1d(rows[owners == at], by_rsid)
             if pd.notna(place.phenotype):
-                names = {gene_id(place.phenotype).upper(), place.gene.upper(), place.symbol.upper()}
-                own = own[genes.iloc[own].isin(names) | table.gene_id.iloc[own].map(gene_id).eq(place.gene)]
+                # Rows named after one of the QTL's own probes are that probe's alone.
+                of_gene = genes.iloc[own].isin([place.gene.upper(), place.symbol.upper()]) | (
+                    gene_ids.iloc[own] == place.gene
+                )
+                own = own[(genes.iloc[own] == probes[at]) | (of_gene & ~genes.iloc[own].isin(probes))]
             # A set belongs, whole, to the locus that holds its top variant.
             labels = [label for label in table.set.iloc[own].unique() if label]
             whole = [sets[label] for label in labels if table.pip.iloc[sets[label]].idxmax() in own]

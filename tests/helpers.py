@@ -1,0 +1,74 @@
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import locuslens
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+GENETICS = SHARED / "data" / "genetics"
+COMMAND = [sys.executable, "-c", "from locuslens.cli import main; main()"]
+PANEL = '[[panel]]\nname = "cohort"\ngenotypes = "{inputs}/genotypes.vcf.gz"\n'
+HOSTILE = {"stature": "<script>alert(1)</script>", "SIM1G5": "=cmd()", "SIM1G6": "$x^$", "SIM1G4": "<b>bold</b>"}
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need_shared():
+    if not SHARED.exists():
+        lacking("the real data in ../shared are absent")
+
+
+def need_program(name):
+    return shutil.which(name) or lacking(f"{name} is not installed")
+
+
+def answers(name):
+    need_shared()
+    return pd.read_csv(SHARED / "reference-answers" / f"{name}.tsv.gz", sep="\t")
+
+
+def run(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+
+
+def write(path, text):
+    path.write_text(text, "utf-8", newline="")
+    return path
+
+
+def build(folder, text, **paths):
+    """Build a study on GRCh38 from its sections, and open it."""
+    for name, path in paths.items():
+        text = text.replace(f"{{{name}}}", str(path))
+    folder.mkdir(exist_ok=True)
+    locuslens.build(write(folder / "study.toml", f'build = "GRCh38"\n{text}'), folder / "out.duckdb")
+    return locuslens.open_resource(folder / "out.duckdb")
+
+
+def read(path, sep="\t"):
+    return pd.read_csv(path, sep=sep, dtype={"CHROM": str, "chrom": str, "chromosome": str})
+
+
+def save(table, path, sep="\t"):
+    table.to_csv(path, sep=sep, index=False)
+    return path
+
+
+@contextmanager
+def serving(*arguments, command=COMMAND, **options):
+    """A server on a free port, and the address that it prints."""
+    words = [*command, *map(str, arguments), "--port", "0", "--no-browser"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.kill()
