@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,7 +30,9 @@ Columns = Annotated[list[str] | None, Option("--column", metavar="KEY=NAME", hel
 Format = Annotated[str | None, Option("--format", help="The file's format, where its header does not tell.")]
 Subset = Annotated[str | None, Option(help="The ancestry of a Pan-UKB file, or the trait of a GWAS-VCF.")]
 Chrom = Annotated[str | None, Option(help="The chromosome of a file without that column.")]
-Rsids = Annotated[list[Path] | None, Option(help="A VCF that places rows which have only an rsID.")]
+Rsids = Annotated[
+    list[Path] | None, Option(help="A VCF that places rows which have only an rsID; with --chain, on the new build.")
+]
 Bim = Annotated[list[Path] | None, Option(help="The .bim file behind PLINK 1.9 results.")]
 Loci = Annotated[list[str] | None, Option("--loci", help="Locus ids, genes or regions, with commas or repeated.")]
 Traits = Annotated[list[str] | None, Option("--trait", help="Only this trait. May be repeated.")]
@@ -303,9 +306,9 @@ def _report(summary: "Summary") -> None:
 def _gwas_keys(files: list[Path], columns: list[str] | None, **keys: Any) -> dict[str, Any]:
     if any("=" not in column for column in columns or []):
         raise InputError("Write --column as KEY=NAME, such as --column effect_allele=A1.")
-    name = (
-        os.path.commonprefix([file.name for file in files]).split(".")[0].split("*")[0].removesuffix("chr").strip("_- ")
-    )
+    name = files[0].name.split(".")[0]
+    if len(files) > 1 or "*" in name:  # one file for each chromosome
+        name = re.sub(r"(?i)[_-]?(chr)?(\d+|X|\*)$", "", name)
     return {
         "name": name or "gwas",
         "file": files,

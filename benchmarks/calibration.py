@@ -23,7 +23,7 @@ METHODS = ("stepwise", "all_but_one", "susie", "abf")
 GWAS_SIZE = 200_000
 
 
-def eqtl(dosage, causal, rng):
+def eqtl(_, dosage, causal, rng):
     """The people themselves. Each causal variant explains 4% to 20% of the variance."""
     factor, n = ld_factor(dosage), dosage.shape[1]
     shares = rng.uniform(0.04, 0.20, len(causal))
@@ -36,7 +36,7 @@ def eqtl(dosage, causal, rng):
     return finemap(marginal, shrinkage, linked, methods=METHODS, threshold=5e-5)
 
 
-def gwas(dosage, causal, rng):
+def gwas(pos, dosage, causal, rng):
     """A large study of a population with these people's LD, and a panel of as many people drawn afresh from it.
 
     The causal z run from 5 to 25, evenly on the log scale.
@@ -47,7 +47,7 @@ def gwas(dosage, causal, rng):
     panel, eaf = dosage[:, rng.integers(n, size=n)], frequencies(dosage)
     se, size = 1 / np.sqrt(2 * GWAS_SIZE * eaf * (1 - eaf)), np.full(len(z), float(GWAS_SIZE))
     shrinkage = abf.shrinkage(se, abf.QUANTITATIVE_SD)
-    stats = Statistics(Scan(z * se, se, z, nlp_from_z(z)), shrinkage, size, eaf, frequencies(panel))
+    stats = Statistics(pos, Scan(z * se, se, z, nlp_from_z(z)), shrinkage, size, eaf, frequencies(panel))
     rows, factor = np.arange(len(z)), ld_factor(panel, np.float32)
     return finemap_summary(stats, rows, factor, panel_size=n, in_sample=False, methods=METHODS, threshold=5e-8).result
 
@@ -57,9 +57,10 @@ def calibrate(genotypes, design, *, loci, seed):
     rng, rows, flags = np.random.default_rng(seed), defaultdict(lambda: ([], [], [])), defaultdict(int)
     for locus in range(loci):
         middle = rng.choice(genotypes.variants.pos)
-        dosage = genotypes.dosage[genotypes.variants.within(middle - 250_000, middle + 250_000)]
+        window = genotypes.variants.within(middle - 250_000, middle + 250_000)
+        dosage = genotypes.dosage[window]
         causal = rng.choice(len(dosage), 1 + locus % 4, replace=False)
-        result = design(dosage, causal, rng)
+        result = design(genotypes.variants.pos[window], dosage, causal, rng)
         shown = {method_label(method): result.of(method) for method in METHODS}
         shown["Shown by default"] = [signal for signal in result.of(result.first_method) if signal.trusted]
         for name, signals in shown.items():

@@ -37,4 +37,4 @@ def shift_summary(shifts: Arrays) -> tuple[list[Row], tuple[float, float] | None
         {"measure": name} | {group: (int((has & within).sum()), int(within.sum())) for group, within in groups.items()}
         for name, has in measures.items()
     ]
-    return rows, chi_square(np.array([[row[group][0] for group in ("overlapping", "apart")] for row in rows[1:3]]))  # type: ignore[index]
+    return rows, chi_square(np.array([[row[group][0] for group in ("overlapping", "apart")] for row in rows[1:3]]))

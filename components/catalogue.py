@@ -20,9 +20,12 @@ class Catalogue(Resource):
     def loci(self) -> dict[str, Row]:
         """In order of trait and position, each with its `title`, best tier score and top-ranked gene."""
         rows = self.rows("""SELECT l.*, top.* EXCLUDE (locus), genes.top_genes FROM loci l
-            LEFT JOIN (SELECT locus, unnest(arg_max({'supported': supported, 'available': available}, (supported, -available))),
-                count_if(high_priority)::INTEGER AS high FROM tiers WHERE ranked AND available > 0 GROUP BY locus) top USING (locus)
-            LEFT JOIN (SELECT locus, list(symbol ORDER BY signal) AS top_genes FROM gene_ranks WHERE rank = 1 GROUP BY locus)
+            LEFT JOIN (SELECT locus, unnest(arg_max({'supported': supported, 'available': available}, (supported,
+            -available))),
+                count_if(high_priority)::INTEGER AS high FROM tiers WHERE ranked AND available > 0 GROUP BY locus) top
+                USING (locus)
+            LEFT JOIN (SELECT locus, list(symbol ORDER BY signal) AS top_genes FROM gene_ranks WHERE rank = 1 GROUP BY
+            locus)
                 genes USING (locus)
             ORDER BY trait, try_cast(chrom AS INTEGER), chrom, start, locus""")
         return {row["locus"]: row | {"title": locus_title(row), "order": at} for at, row in enumerate(rows)}

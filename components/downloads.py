@@ -39,9 +39,11 @@ def download_table(catalogue: Catalogue, name: str, view: View) -> pa.Table:
 def _priorities(catalogue: Catalogue, view: View) -> pa.Table:
     found, order = priorities(catalogue, view), listed_members(catalogue, view)
     off = sum(1 << bit for bit in found.rule.off)
-    query = f"""WITH numbered AS (SELECT row_number() OVER () - 1 AS row, * FROM tiers), chosen AS (FROM numbered WHERE row IN (SELECT unnest($1::BIGINT[])))
+    query = f"""WITH numbered AS (SELECT row_number() OVER () - 1 AS row, * FROM tiers), chosen AS (FROM numbered
+        WHERE row IN (SELECT unnest($1::BIGINT[])))
         SELECT {_MEMBER}, (SELECT string_agg(source || ': ' || detail, '; ' ORDER BY bit, detail) FROM tier_evidence e
-        WHERE e.locus = chosen.locus AND e.variant = chosen.variant AND (supporting & ~$2::BIGINT) >> bit & 1 = 1) AS evidence FROM chosen ORDER BY row"""
+        WHERE e.locus = chosen.locus AND e.variant = chosen.variant AND (supporting & ~$2::BIGINT) >> bit & 1 = 1) AS
+        evidence FROM chosen ORDER BY row"""
     rows, scored = found.rows[order], found.scored
     table = catalogue.stream(query, rows.tolist(), off).read_all().take(np.argsort(np.argsort(rows)))
     columns = {
@@ -68,9 +70,11 @@ def _members(catalogue: Catalogue, view: View) -> pa.Table:
 
 
 def _consensus(catalogue: Catalogue, view: View) -> pa.Table:
-    query = f"""SELECT a.* EXCLUDE (neg_log10_p, r2, trusted), b.method AS other_method, b.signal AS other_signal, b.pip AS other_pip
+    query = f"""SELECT a.* EXCLUDE (neg_log10_p, r2, trusted), b.method AS other_method, b.signal AS other_signal,
+        b.pip AS other_pip
         FROM (FROM credible_sets WHERE {OF_TRAIT} AND $4 IN ('', locus) AND trusted AND method = $2) a
-        JOIN (FROM credible_sets WHERE trusted AND method = $3) b USING (locus, variant) ORDER BY locus, a.signal, a.pos"""
+        JOIN (FROM credible_sets WHERE trusted AND method = $3) b USING (locus, variant) ORDER BY locus, a.signal,
+        a.pos"""
     return catalogue.stream(
         query, chosen_trait(catalogue, view), *method_pair(view, catalogue.methods), view.get("locus")
     ).read_all()
@@ -78,7 +82,10 @@ def _consensus(catalogue: Catalogue, view: View) -> pa.Table:
 
 def _variants(catalogue: Catalogue, view: View) -> pa.Table:
     locus = catalogue.locus(view.get("locus"))
-    query = f"FROM ({catalogue.select('associations')}) WHERE chrom = ? AND pos BETWEEN ? AND ? AND locus = ? ORDER BY pos, variant"
+    query = (
+        f"FROM ({catalogue.select('associations')}) WHERE chrom = ? AND pos BETWEEN ? AND ? AND locus = ? "
+        "ORDER BY pos, variant"
+    )
     return (
         catalogue.stream(query, *locus.region, locus.id)
         .read_all()

@@ -30,17 +30,20 @@ def methods_paragraph(catalogue: Catalogue, traits: Sequence[str]) -> str:
     sentences += [f"For {listed(names)}, {treatment}" for treatment, names in alike.items()]
     if any(trait["panel"] and not trait["in_sample"] for trait in catalogue.traits.values()):
         sentences.append(
-            "The fit of reference LD was checked with the s and kriging diagnostics (Zou et al. 2022), and signals that "
+            "The fit of reference LD was checked with the s and kriging diagnostics (Zou et al. 2022), "
+            "and signals that "
             "the panel's sampling noise could explain were set aside."
         )
     if "coloc" in catalogue.tables:
         sentences.append(
-            "Colocalisation used coloc.abf (p12 = 1e-5; Giambartolomei et al. 2014) on marginal and all-but-one profiles, "
+            "Colocalisation used coloc.abf (p12 = 1e-5; Giambartolomei et al. 2014) on marginal and "
+            "all-but-one profiles, "
             "and coloc.susie (p12 = 5e-6; Wallace 2021)."
         )
     if sources := [source["source"] for source in catalogue.tier_sources if source["source"]]:
         sentences.append(
-            f"Set members were scored by the share of evidence tiers that support them, from {listed(sources)} ({Rule().describe()})."
+            "Set members were scored by the share of evidence tiers that support them, from "
+            f"{listed(sources)} ({Rule().describe()})."
         )
     return " ".join(sentences)
 
@@ -52,13 +55,18 @@ def _treatment(catalogue: Catalogue, name: str, settings: dict) -> str:
             "inverse-normal transformed expression" if settings["transform"] != "none" else "untransformed expression"
         )
         text = (
-            f"variants with a minor allele frequency of at least {settings['min_maf']:g} within {settings['window'] / 1000:g} kb of "
-            f"each transcription start were tested against {values} in {trait['n']:,.0f} people{', with covariates' * bool(settings['covariates'])}"
+            f"variants with a minor allele frequency of at least {settings['min_maf']:g} within "
+            f"{settings['window'] / 1000:g} kb of "
+            f"each transcription start were tested against {values} in {trait['n']:,.0f} "
+            f"people{', with covariates' * bool(settings['covariates'])}"
         )
     elif trait["kind"] == "qtl" or settings["loci"]:
         text = "summary statistics were taken in the regions supplied"
     else:
-        text = f"variants were clumped (r² 0.1), and the {settings['window'] / 1000:g} kb either side of each lead merged into loci"
+        text = (
+            f"variants were clumped (r² 0.1), and the {settings['window'] / 1000:g} kb either side of each "
+            "lead merged into loci"
+        )
     panel = catalogue.panels.get(trait["panel"])
     methods = listed([_METHODS[method] for method in settings["methods"] if panel or method == "abf"] or ["no method"])
     ld = (

@@ -47,7 +47,10 @@ def listed_members(catalogue: Catalogue, view: View) -> np.ndarray:
             for key, row in catalogue.loci.items()
             if words in f"{key} {row['title']} {row['top_genes'] or ''}".lower()
         ]
-        query = "SELECT row FROM (SELECT row_number() OVER () - 1 AS row, * FROM tiers) WHERE locus IN ? OR ? IN (rsid, lower(variant))"
+        query = (
+            "SELECT row FROM (SELECT row_number() OVER () - 1 AS row, * FROM tiers) WHERE locus IN ? OR ? IN "
+            "(rsid, lower(variant))"
+        )
         named = catalogue.arrays(query, [view.get("locus")] if view.get("locus") else loci or [""], words)["row"]
         keep = keep & np.isin(found.rows, named)
     size = np.bincount(found.sets)[found.sets]

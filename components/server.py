@@ -7,6 +7,7 @@ import ipaddress
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import flask
@@ -52,10 +53,17 @@ def create_app(catalogue: Catalogue, *, token: str | None, prefix: str = "/", lo
     server.add_url_rule(f"{prefix}figure/<kind>", "figure", lambda kind: _figure(catalogue, kind))
     server.add_url_rule(f"{prefix}download/<name>", "download", lambda name: _download(catalogue, name))
     app = Dash(
-        __name__, server=server, url_base_pathname=prefix, assets_folder=str(Path(__file__).with_name("assets")),
-        assets_ignore=r"share\.", index_string=_INDEX.replace("PREFIX", prefix), update_title=None,
-        suppress_callback_exceptions=True, add_log_handler=False, enable_mcp=False,
-    )  # fmt: skip
+        __name__,
+        server=cast(Any, server),
+        url_base_pathname=prefix,
+        assets_folder=str(Path(__file__).with_name("assets")),
+        assets_ignore=r"share\.",
+        index_string=_INDEX.replace("PREFIX", prefix),
+        update_title=None,
+        suppress_callback_exceptions=True,
+        add_log_handler=False,
+        enable_mcp=False,
+    )
     app.layout = shell.layout(catalogue)
     shell.add_callbacks(app, catalogue)
     return app

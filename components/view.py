@@ -88,5 +88,5 @@ class View:
         return {key: self.all(key) for key in ("percent", "least", "off")}
 
 
-def href(page: str, subject: str = "", **query: Any) -> str:
+def href(page: str, subject: str = "", /, **query: Any) -> str:
     return View(page, subject).but(**query).href

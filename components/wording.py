@@ -31,7 +31,10 @@ def direction(pair: Row, trait: Row, other: Row | None = None) -> str:
     allele = "risk" if trait["type"] == "binary" else f"{trait['trait']}-raising"
     what = "expression" if not other or other["kind"] == "qtl" else other["trait"]
     what = f"risk of {what}" if other and other["type"] == "binary" else what
-    return f"the {allele} allele {pair['raising_allele']} goes with {'higher' if pair['direction'] == 'same' else 'lower'} {what}"
+    return (
+        f"the {allele} allele {pair['raising_allele']} goes with "
+        f"{'higher' if pair['direction'] == 'same' else 'lower'} {what}"
+    )
 
 
 def headline(locus: LocusData) -> str:
@@ -84,12 +87,18 @@ def _gene_sentence(locus: LocusData) -> str:
         return ""
     top = tops[0]
     subject = f"Signal {top['signal']}" if len(locus.shown) > 1 else "It"
-    query = "FROM gene_evidence WHERE locus = ? AND signal = ? AND kind = 'coloc' AND supports ORDER BY gene != ?, value DESC"
+    query = (
+        "FROM gene_evidence WHERE locus = ? AND signal = ? AND kind = 'coloc' AND supports ORDER BY "
+        "gene != ?, value DESC"
+    )
     shared = locus.resource.rows(query, locus.id, top["signal"], top["gene"])
     if shared and (pair := shared[0])["gene"] == top["gene"]:
         rivals = len({row["gene"] for row in shared}) - 1
         also = f" It is shared with {count(rivals, 'other gene')} too." if rivals else ""
-        return f"{subject} is shared with an eQTL of {top['symbol']} (H4 {pair['value']:.2f}): {direction(pair, locus.trait)}.{also}"
+        return (
+            f"{subject} is shared with an eQTL of {top['symbol']} (H4 {pair['value']:.2f}): "
+            f"{direction(pair, locus.trait)}.{also}"
+        )
     if top["kinds"] == "nearest":
         where = f" to signal {top['signal']}" if len(locus.shown) > 1 else ""
         return f"The nearest gene{where} is {top['symbol']}; nothing but distance points to it."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .variants import Variants, complement, is_sequence
+from .variants import PANEL_ALT, Variants, complement, is_sequence
 
 OUTCOMES = {
     "same": "the effect allele is the panel's alternative allele",
@@ -38,6 +38,7 @@ def align(
     matches = [_match(at, *variant) for variant in zip(given.pos.tolist(), given.other, given.effect, strict=True)]
     rows = np.array([match[0] for match in matches], np.intp)
     sign, outcome = np.array([match[1] for match in matches], float), np.array([match[2] for match in matches], object)
+    _settle_mirrored_indels(panel, rows, sign, outcome, eaf, panel_eaf)
     kinds = [
         (len(ref) == len(alt) == 1, ref == complement(alt)) for ref, alt in zip(panel.other, panel.effect, strict=True)
     ]
@@ -64,6 +65,26 @@ def align(
     return Alignment(rows, sign, outcome)
 
 
+def _settle_mirrored_indels(
+    panel: Variants, rows: np.ndarray, sign: np.ndarray, outcome: np.ndarray, eaf: np.ndarray, panel_eaf: np.ndarray
+) -> None:
+    """Where the panel has A>AT and AT>A, the alleles' order tells them apart only in a file that keeps REF first."""
+    if (outcome == "swapped").sum() <= 0.01 * (outcome == "same").sum():
+        return
+    indels = {
+        site: row
+        for row, site in enumerate(zip(panel.pos, panel.other, panel.effect, strict=True))
+        if len(site[1]) != len(site[2])
+    }
+    mirrors = {row: indels[pos, alt, ref] for (pos, ref, alt), row in indels.items() if (pos, alt, ref) in indels}
+    for at in np.flatnonzero(np.isin(rows, list(mirrors)) & (outcome == "same")):
+        own, mirror = abs(eaf[at] - panel_eaf[rows[at]]), abs(1 - eaf[at] - panel_eaf[mirrors[rows[at]]])
+        if mirror + 0.1 < own:
+            rows[at], sign[at], outcome[at] = mirrors[rows[at]], -1, "swapped"
+        elif not own + 0.1 < mirror:
+            rows[at], sign[at], outcome[at] = -1, 0, "ambiguous"
+
+
 def trim(pos: int, other: str, effect: str) -> tuple[int, str, str]:
     """Drop the bases that both alleles share, keeping one.
 
@@ -84,7 +105,9 @@ def _match(
     for row, ref, alt in sites:
         if ref == other and alt == effect:
             return row, 1, "same"
-    if effect is None:
+    if effect == PANEL_ALT and len(sites) == 1:
+        return sites[0][0], 1, "same"
+    if effect in (None, PANEL_ALT):
         return (sites[0][0], 0, "by position") if len(sites) == 1 else (-1, 0, "ambiguous" if sites else "absent")
     if "-" in (effect, other) or {effect, other} <= {"I", "D", None} or "R" in (effect, other):
         return _match_coded_indel(sites + (at.get(pos - 1, []) if "-" in (effect, other) else []), other, effect)

@@ -170,7 +170,7 @@ def write_resource(
     leftovers = [temporary, Path(f"{temporary}.wal")]
     for leftover in leftovers:
         leftover.unlink(missing_ok=True)
-    config = _NO_EXTENSIONS | {"memory_limit": "700MB", "temp_directory": str(scratch), "threads": 1}
+    config: dict[str, Any] = _NO_EXTENSIONS | {"memory_limit": "700MB", "temp_directory": str(scratch), "threads": 1}
     try:
         with duckdb.connect(config=config) as db:
             db.execute("SET enable_progress_bar = false")
@@ -225,4 +225,4 @@ def _unmasked(column: Any) -> np.ndarray:
         return np.asarray(column)
     if column.dtype == object:
         return np.where(column.mask, None, column.data)  # type: ignore[call-overload]
-    return column.astype(float).filled(np.nan)
+    return np.ma.filled(column.astype(float), np.nan)

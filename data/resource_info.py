@@ -25,7 +25,10 @@ def describe(resource: Resource) -> list[str]:
         "",
         "Traits:",
     ]
-    counts = "SELECT trait, kind, count(locus) AS loci, count_if(status = 'ok') AS ok FROM traits LEFT JOIN loci USING (trait) GROUP BY ALL ORDER BY ALL"
+    counts = (
+        "SELECT trait, kind, count(locus) AS loci, count_if(status = 'ok') AS ok FROM traits LEFT JOIN loci "
+        "USING (trait) GROUP BY ALL ORDER BY ALL"
+    )
     lines += [
         f"  {row['trait']} ({row['kind'].upper()}): {row['loci']:,} loci, {row['ok'] or 0:,} with a signal"
         for row in resource.rows(counts)

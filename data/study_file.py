@@ -18,7 +18,8 @@ def read_study(path: Path) -> Study:
         given = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f'{path}: this is not valid TOML: {error}. Text needs straight "quotation marks", and paths forward slashes.'
+            f'{path}: this is not valid TOML: {error}. Text needs straight "quotation marks", and paths '
+            "forward slashes."
         ) from None
     return validate_study(given, path.absolute().parent, str(path))
 

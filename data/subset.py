@@ -18,6 +18,10 @@ def write_subset(resource: Resource, target: Path, *, loci: Sequence[str], whole
     check_target(target)
     conditions = _conditions(resource, loci, whole_traits)
     queries = {name: f"FROM {name} t WHERE {conditions[name]}" for name in resource.tables if name in conditions}
+    kept = f"(SELECT list(trait) FROM traits WHERE {conditions['traits']})"
+    tied = f"json_object('traits', list_intersect((settings -> 'traits')::VARCHAR[], {kept}))"
+    settings = f"if(section = 'annotation', json_merge_patch(settings, {tied})::VARCHAR, settings)"
+    queries["sections"] = f"SELECT * REPLACE ({settings} AS settings) {queries['sections']}"
     # A ranking may rest on colocalisation with a QTL that is gone, so it is kept only where all its evidence is.
     lost = (
         f"SELECT locus FROM gene_evidence WHERE other_locus NOT IN {_list(loci)}"
@@ -59,7 +63,10 @@ def _conditions(resource: Resource, loci: Sequence[str], whole_traits: Sequence[
     of_loci = f"locus IN {_list(loci)}"
 
     def near(start: str, end: str, margin: int = _MARGIN) -> str:
-        return f'EXISTS (FROM loci l WHERE l.{of_loci} AND l.chrom = t.chrom AND t.{end} >= l.start - {margin} AND t.{start} <= l."end" + {margin})'
+        return (
+            f"EXISTS (FROM loci l WHERE l.{of_loci} AND l.chrom = t.chrom AND t.{end} >= l.start - {margin} AND "
+            f't.{start} <= l."end" + {margin})'
+        )
 
     whole, in_locus = (
         f"trait IN {_list(whole_traits)}",

@@ -46,7 +46,7 @@ def score_tiers(
     supporting: np.ndarray,
     covering: np.ndarray,
     sources: Iterable[Mapping[str, Any]],
-    rule: Rule = Rule(),  # noqa: B008
+    rule: Rule = Rule(),
 ) -> Scored:
     """A tier says yes if any of its sources does, and no if any has data. `sources` are rows of `tier_sources`."""
     masks: dict[str, int] = {}

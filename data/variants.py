@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 Site = tuple[int, str, str, str]  # position, reference allele, alternative allele, id
+PANEL_ALT = "ALT"  # the effect allele of a file that has none, and counts that of its genotypes
 _RSID = re.compile(r"(?i)(?<![a-z\d])rs\d{1,12}(?!\d)")
 _COMPLEMENTS = str.maketrans("ACGT", "TGCA")
 
@@ -89,6 +90,11 @@ def _is_whole(other_allele: str | None) -> bool:
     return other_allele not in (None, "?")
 
 
+def take(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`values[rows]`, with None or NaN where a row is -1."""
+    return np.append(values, np.array([None if values.dtype == object else np.nan]))[rows]
+
+
 def variant_key(chrom: str, pos: int, other: str | None, effect: str | None) -> str:
     return f"{chrom}:{pos}:{other or '?'}:{effect}" if effect else f"{chrom}:{pos}"
 
@@ -96,7 +102,7 @@ def variant_key(chrom: str, pos: int, other: str | None, effect: str | None) -> 
 def split_key(key: str) -> tuple[str, int, str | None, str | None]:
     """The chromosome, position, other allele and effect allele of a key."""
     chrom, pos, *alleles = key.split(":")
-    return chrom, int(pos), *((alleles[0], alleles[1]) if len(alleles) == 2 else (None, None))
+    return (chrom, int(pos), alleles[0], alleles[1]) if len(alleles) == 2 else (chrom, int(pos), None, None)
 
 
 def is_sequence(allele: str) -> bool:

@@ -14,10 +14,11 @@ from ..data.formats.finemapped import finemapped_columns, usual_build
 from ..data.formats.genes import gene_layout
 from ..data.formats.genetic_map import map_layout
 from ..data.formats.ld_matrix import read_labels
+from ..data.formats.named_build import check_named_build
 from ..data.formats.regions import read_regions
 from ..data.formats.sumstats import recognise_section
 from ..data.formats.sumstats_checks import check_declared_build
-from ..data.study import Annotation, Finemapping, Gwas, Planned, Qtl, Study, Trait
+from ..data.study import Annotation, Finemapping, Gwas, Planned, Qtl, Study, Table, Trait
 from ..data.study_file import read_study
 
 
@@ -48,6 +49,7 @@ def require_sound(study: Study) -> None:
 def _checks(study: Study) -> Iterator[Callable[[], object]]:
     reference = study.reference
     yield from [partial(gene_layout, reference.genes)] if reference.genes else []
+    yield from _named_builds(study)
     yield from (partial(map_layout, path) for path in reference.recombination)
     yield from (partial(vcf.read_header, path) for path in reference.rsids)
     yield from (partial(check_chain, path) for path in reference.chains.values())
@@ -63,6 +65,21 @@ def _checks(study: Study) -> Iterator[Callable[[], object]]:
             yield partial(read_regions, trait.loci)
         if isinstance(trait, Qtl) and trait.expression:
             yield from (partial(_check_samples, study, trait, key) for key in ("expression", "covariates"))
+
+
+def _named_builds(study: Study) -> Iterator[Callable[[], object]]:
+    check, reference = partial(check_named_build, build=study.build), study.reference
+    if reference.genes and not reference.genes_build:
+        yield partial(check, reference.genes, remedy="Set `genes_build`, with a chain", read_header=True)
+    for path in [
+        *reference.recombination,
+        *reference.rsids,
+        *(path for panel in study.panel for path in panel.genotypes),
+    ]:
+        yield partial(check, path, remedy="Give a file of the study's build, or rename one that was lifted")
+    for _, section in study.sections():
+        for path in section.file if isinstance(section, Table) and not section.build else ():
+            yield partial(check, path, remedy="Set its `build`", read_header=isinstance(section, Annotation))
 
 
 def _check_annotation(section: Annotation, build: str) -> None:

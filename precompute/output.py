@@ -26,7 +26,7 @@ _DICTIONARY_COLUMNS = ["locus", "trait", "chrom", "variant", "effect_allele", "o
 
 
 class Output:
-    """Collects rows, and holds them to the schema. A table named `_like_this` is for later steps, and is not published."""
+    """Collects rows, and holds them to the schema. A table named `_like_this` is only for later steps."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

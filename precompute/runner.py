@@ -1,4 +1,4 @@
-"""The one runner. A step plans independent tasks; each task's tables are cached under a key of all that it was given."""
+"""The one runner. A step plans independent tasks; each task's tables are cached under a key of its arguments."""
 
 import gc
 import os

@@ -37,6 +37,7 @@ def private(inputs, tmp_path_factory):
         study, genes = (text.replace(f'"{name}"', f'"{hostile}"') for text in (study, genes))
     write(inputs / "hostile.gtf", genes)
     study = study.replace("public = true", "public = false").replace("genes.gtf", "hostile.gtf")
+    study = study.replace('tier = "curated"', 'tier = "curated"\ntraits = ["disease", "expression"]')
     return built(write(inputs / "private.toml", study), tmp_path_factory.mktemp("private"))
 
 

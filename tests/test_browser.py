@@ -14,7 +14,8 @@ PLACE = """([selector, key]) => {
     for (const trace of plot._fullData.filter((trace) => trace.customdata)) {
         const [x, y] = [trace.xaxis, trace.yaxis].map((name) => plot._fullLayout[name[0] + "axis" + name.slice(1)]);
         trace.customdata.forEach((at, n) => found.push(
-            [plot.layout.meta.keys[at], box.left + x._offset + x.l2p(trace.x[n]), box.top + y._offset + y.l2p(trace.y[n])]));
+            [plot.layout.meta.keys[at], box.left + x._offset + x.l2p(trace.x[n]), box.top + y._offset +
+            y.l2p(trace.y[n])]));
     }
     return found.filter((point) => !key || point[0] === key).sort((a, b) => a[2] - b[2])[0];
 }"""
@@ -95,7 +96,8 @@ def test_search_open_click_zoom_and_back(page, site, locus):
     other = query(page)["variant"]
     expect(page.locator("#aside h2")).to_have_text(locus.name(other))
     assert page.evaluate(
-        f"document.querySelector('{PLOT}').data.find((t) => t.type === 'scattergl' && t.marker.symbol === 'diamond').hovertext[0]"
+        f"document.querySelector('{PLOT}').data.find((t) => t.type === 'scattergl' && t.marker.symbol === "
+        "'diamond').hovertext[0]"
     ).endswith(other)
     page.evaluate("window.scrollTo(0, 0)")
     drag(page)
@@ -149,7 +151,8 @@ def test_forms_colours_and_tracks(page, site, locus):
 
 def test_the_plot_draws_without_webgl(page, site, locus):
     page.add_init_script(
-        "const real = HTMLCanvasElement.prototype.getContext; HTMLCanvasElement.prototype.getContext = function (kind) { return kind.includes('webgl') ? null : real.apply(this, arguments); }"
+        "const real = HTMLCanvasElement.prototype.getContext; HTMLCanvasElement.prototype.getContext = "
+        "function (kind) { return kind.includes('webgl') ? null : real.apply(this, arguments); }"
     )
     visit(page, site, f"locus/{locus.id}")
     assert page.locator(f"{PLOT} path.point").count() > len(locus.keys)
@@ -179,10 +182,12 @@ def test_every_figure_draws_in_the_browser(page, site, simulated):
     ]:
         visit(page, site, address, ":is(#above, #below) .js-plotly-plot")
         page.wait_for_function(
-            "[...document.querySelectorAll(':is(#above, #below) .plot')].every((e) => e.querySelector('.js-plotly-plot')?._fullData?.length)"
+            "[...document.querySelectorAll(':is(#above, #below) .plot')].every((e) => "
+            "e.querySelector('.js-plotly-plot')?._fullData?.length)"
         )
         names = page.evaluate(
-            "[...document.querySelectorAll('.dash-graph')].filter((e) => e.querySelector('.js-plotly-plot')?._fullData?.length).map((e) => JSON.parse(e.id).name)"
+            "[...document.querySelectorAll('.dash-graph')].filter((e) => "
+            "e.querySelector('.js-plotly-plot')?._fullData?.length).map((e) => JSON.parse(e.id).name)"
         )
         drawn |= set(names)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

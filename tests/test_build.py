@@ -165,9 +165,11 @@ def test_a_section_without_a_step_parses_and_is_not_run(tmp_path):
 
 def test_the_viewer_imports_nothing_heavy(simulated):
     code = (
-        "import sys; from locuslens.components import serve, catalogue; from locuslens.components.pages.shell import content\n"
+        "import sys; from locuslens.components import serve, catalogue; from "
+        "locuslens.components.pages.shell import content\n"
         f"c = catalogue.Catalogue({str(simulated.path)!r}); content(c, 'locus/' + next(iter(c.loci)), 1200)\n"
-        "print([m for m in ('pysam', 'pyranges', 'pgenlib', 'xgboost', 'numba', 'torch', 'locuslens.precompute') if m in sys.modules])"
+        "print([m for m in ('pysam', 'pyranges', 'pgenlib', 'xgboost', 'numba', 'torch', "
+        "'locuslens.precompute') if m in sys.modules])"
     )
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.strip() == "[]"

@@ -16,8 +16,39 @@ from locuslens.components.export import render
 from locuslens.components.figures.registry import FIGURES
 
 # All that a builder may use, because it is all that the file renderer draws.
-TRACE_KEYS = {"type", "mode", "x", "y", "xaxis", "yaxis", "name", "marker", "line", "fill", "fillcolor", "text", "textposition", "textfont", "customdata", "hovertext", "hoverinfo"}  # fmt: skip
-LAYOUT_KEYS = {"width", "height", "margin", "font", "paper_bgcolor", "plot_bgcolor", "showlegend", "hovermode", "dragmode", "hoverlabel", "meta", "annotations"}  # fmt: skip
+TRACE_KEYS = {
+    "type",
+    "mode",
+    "x",
+    "y",
+    "xaxis",
+    "yaxis",
+    "name",
+    "marker",
+    "line",
+    "fill",
+    "fillcolor",
+    "text",
+    "textposition",
+    "textfont",
+    "customdata",
+    "hovertext",
+    "hoverinfo",
+}
+LAYOUT_KEYS = {
+    "width",
+    "height",
+    "margin",
+    "font",
+    "paper_bgcolor",
+    "plot_bgcolor",
+    "showlegend",
+    "hovermode",
+    "dragmode",
+    "hoverlabel",
+    "meta",
+    "annotations",
+}
 
 
 def example(resource, name, **options):

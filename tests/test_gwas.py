@@ -208,7 +208,8 @@ def test_finemap_output_is_imported_as_a_method(built, stats, tmp_path):
     write(tmp_path / "run.cred1", f"# Post-Pr(# of causal SNPs is 1) = 0.1\nindex cred1 prob1\n1 {d} 1\n")
     write(
         tmp_path / "run.cred2",
-        f"# Post-Pr(# of causal SNPs is 2) = 0.9\n#log10bf 5 NA 3 NA\nindex cred1 prob1 cred2 prob2\n1 {a} 0.6 {c} 0.97\n2 {b} 0.38 NA NA\n",
+        f"# Post-Pr(# of causal SNPs is 2) = 0.9\n#log10bf 5 NA 3 NA\nindex cred1 prob1 cred2 prob2\n1 {a} "
+        f"0.6 {c} 0.97\n2 {b} 0.38 NA NA\n",
     )
     resource = built(stats, PANEL + GWAS + '[[finemapping]]\nname = "FINEMAP"\ntrait = "stature"\nfile = "run.*"\n')
     sets = resource.table("credible_sets").query("method == 'FINEMAP'")
@@ -228,7 +229,10 @@ def test_real_finngen_and_eqtl_catalogue_sets_are_imported(tmp_path):
     save(sets[["molecular_trait_id", "gene_id", "variant", "pvalue"]].drop_duplicates(), tmp_path / "qtl.txt")
     write(tmp_path / "loci.txt", "\n".join(snps.region.unique()))
     text = '[[gwas]]\nname = "EBV"\nfile = "gwas.txt"\nloci = "loci.txt"\n[[qtl]]\nname = "protein"\nfile = "qtl.txt"\n'
-    text += f'[[finemapping]]\nname = "FinnGen"\ntrait = "EBV"\nfile = "{finngen}"\n[[finemapping]]\nname = "Catalogue"\ntrait = "protein"\nfile = "{catalogue}"\n'
+    text += (
+        f'[[finemapping]]\nname = "FinnGen"\ntrait = "EBV"\nfile = "{finngen}"\n[[finemapping]]\nname = '
+        f'"Catalogue"\ntrait = "protein"\nfile = "{catalogue}"\n'
+    )
     found = build(tmp_path, text).table("signals").groupby("method").set_size.agg(sorted)
     assert found["FinnGen"] == sorted(snps.query("cs > 0 and low_purity == 0").groupby(["region", "cs"]).size())
     assert found["Catalogue"] == sorted(sets.groupby("cs_id").size())
@@ -264,3 +268,58 @@ def test_open_fetches_references_on_request_and_goes_to_the_top_locus(inputs, tm
     assert locuslens.build(tmp_path / "mine.toml", tmp_path / "mine.duckdb").tasks_run == 0
     resource = locuslens.open_resource(tmp_path / "mine.duckdb")
     assert list(resource.table("panels").samples) == [300] and len(resource.table("gene_ranks"))
+
+
+def test_no_direction_is_given_across_strands_without_a_panel(built, stats):
+    other = {"A": "T", "T": "A", "C": "G", "G": "C"}
+    turned = stats.assign(ALLELE0=stats.ALLELE0.map(other), ALLELE1=stats.ALLELE1.map(other))
+    pairs = built(turned, PANEL + QTL + GWAS.replace('panel = "cohort"\n', "")).table("coloc")
+    assert pairs.h4.notna().any() and pairs.direction.isna().all()
+
+
+def test_a_wrong_build_is_caught_by_rsids_or_by_a_files_name(built, stats, inputs, tmp_path):
+    alone = GWAS.replace('panel = "cohort"\n', "")
+    with pytest.raises(InputError, match="rsIDs that were compared"):
+        built(stats.assign(GENPOS=stats.GENPOS + 999), '[reference]\nrsids = "{inputs}/genotypes.vcf.gz"\n' + alone)
+    write(tmp_path / "genes.hg19.gtf", (inputs / "genes.gtf").read_text())
+    with pytest.raises(InputError, match="it says hg19, but would be read as GRCh38"):
+        built(stats, '[reference]\ngenes = "genes.hg19.gtf"\n' + alone)
+
+
+def test_tensorqtl_parquet_without_alleles_counts_alt_only_of_its_own_genotypes(simulated, inputs, tmp_path):
+    locus = simulated.locus(next(key for key, row in simulated.loci.items() if row["gene"] and row["signals"]))
+    stats = locus.marginal
+    columns = {
+        "phenotype_id": "G",
+        "variant_id": locus.rsids,
+        "start_distance": 0,
+        "slope": stats["beta"],
+        "slope_se": stats["se"],
+    }
+    pd.DataFrame(columns | {"pval_nominal": 10.0 ** -stats["neg_log10_p"].astype(float)}).to_parquet(
+        tmp_path / "pairs.parquet"
+    )
+    text = PANEL + '[[qtl]]\nname = "e"\nfile = "pairs.parquet"\npanel = "cohort"\n'
+    with build(tmp_path, text, inputs=inputs) as unsure:
+        assert unsure.table("associations").beta.isna().all()
+    found = build(tmp_path, text + "in_sample = true\n", inputs=inputs).table("associations")
+    assert list(found.variant) == list(locus.keys) and list(found.beta) == list(stats["beta"])
+
+
+def test_imported_labels_may_repeat_between_loci_but_not_mislead(built, stats, tmp_path):
+    write(tmp_path / "loci.txt", "1:20000000-20600000\n1:20700000-21400000\n")
+    rows = stats.iloc[[10, 11, 12, -11, -10]]
+    table = pd.DataFrame(
+        {"chrom": 1, "pos": rows.GENPOS, "pip": [0.6, 0.39, 0.001, 0.5, 0.49], "cs": [1.0, 1, -1, 1, 1]}
+    )
+    text = PANEL + GWAS + 'loci = "loci.txt"\n[[finemapping]]\nname = "mine"\ntrait = "stature"\nfile = "sets.txt"\n'
+    save(table, tmp_path / "sets.txt")
+    with built(stats, text) as resource:
+        assert list(resource.table("signals").query("method == 'mine'").set_size) == [2, 2]
+    for wrong, message in [
+        (table.assign(pos=table.pos + 1), "Check its `build`"),
+        (table.assign(trait=list("aabbb")), "several traits"),
+    ]:
+        save(wrong, tmp_path / "sets.txt")
+        with pytest.raises(InputError, match=message):
+            built(stats, text)

@@ -67,7 +67,7 @@ def test_real_tier_counts_agree_with_brute_force(geuvadis):
     ]
     ibd, hits = (
         table("published/IBD_finemap_Huang2017.hg19.tsv.gz").position,
-        set(table("published/gwas_catalog_2016.hg19.txt.gz").bp1),
+        set(table("published/gwas_catalog_2016.hg19.txt.gz", header=None, usecols=[0, 1], comment="#").start),
     )
     susie = set(
         geuvadis.table("credible_sets").query("method == 'susie'")[["locus", "variant"]].itertuples(index=False)
@@ -152,7 +152,8 @@ def test_states_and_signal_need_a_choice_before_they_are_evidence(inputs, tmp_pa
     tiers = build(tmp_path, sections("signal.bigWig", "min_score = 10"), inputs=inputs).table("tiers")
     signal = pybigtools.open(str(inputs / "signal.bigWig"))
     expected = [
-        signal.values(f"chr{chrom}", pos - 1, pos)[0] >= 10 for chrom, pos in zip(tiers.chrom, tiers.pos, strict=True)
+        signal.values(f"chr{chrom}", pos - 1, pos, fillna=0)[0] >= 10
+        for chrom, pos in zip(tiers.chrom, tiers.pos, strict=True)
     ]
     assert list(answers_of(tiers).enhancer == "yes") == expected and any(expected)
 
@@ -286,3 +287,18 @@ def test_an_effect_in_one_cohort_only_is_detected(inputs, tmp_path):
         set(resource.table("genotype_means").cohort) == {"A", "B"}
         and resource.table("genotype_means").people.min() >= 5
     )
+
+
+@pytest.mark.parametrize(
+    "text, kind, start",
+    [
+        ("peak gene score\nchr1-99-200 A 1\n", "links", 100),
+        ("chr1:99-200\nchr1:299-400\n", "intervals", 100),
+        ("seqnames start end annotation SYMBOL\nchr1 99 200 Intron A\n", "intervals", 100),
+        ("chr pos start end rsid\n1 500 1 900000 rs1\n", "variants", None),
+        ("chr1\t99\t200\tchr1\t500\t600\n", "loops", 100),
+    ],
+)
+def test_a_table_is_not_taken_for_stronger_evidence_than_it_is(tmp_path, text, kind, start):
+    found = recognise_annotation(write(tmp_path / "table.txt", text), {}, "GRCh38")
+    assert found.kind == kind and read_annotation(found).iloc[0].get("start") == start

@@ -256,3 +256,22 @@ def test_genetic_maps(tmp_path, text):
 )
 def test_lists_of_regions(tmp_path, text):
     assert read_regions(write(tmp_path / "regions.txt", text)).to_numpy().tolist() == [["1", 100, 200]]
+
+
+def test_a_row_without_a_sample_id_shifts_nobody(tmp_path):
+    lines = MATRIX.T.to_csv(index_label="sample").splitlines()
+    path = write(tmp_path / "rows.csv", "\n".join([*lines[:3], ",999,999", *lines[3:]]))
+    np.testing.assert_equal(read_expression(path, PEOPLE).values, VALUES)
+    np.testing.assert_equal(read_covariates(path, PEOPLE)[:, 1:], VALUES.T)
+
+
+def test_plinks_covariates_whose_family_ids_are_the_sample_ids(tmp_path):
+    path = write(tmp_path / "plink.txt", "FID IID age\n" + "".join(f"{p} {p} {at}\n" for at, p in enumerate(PEOPLE)))
+    assert read_covariates(path, PEOPLE)[:, 1].tolist() == list(range(24))
+
+
+def test_a_gene_bed_with_numbered_strands_and_a_repeated_name(tmp_path):
+    genes, _ = read_genes(
+        write(tmp_path / "genes.bed", "1\t100\t400\tY_RNA\t0\t-1\n1\t9000100\t9000400\tY_RNA\t0\t1\n")
+    )
+    assert genes[["symbol", "tss"]].to_numpy().tolist() == [["Y_RNA", 400], ["Y_RNA", 9000101]]

@@ -38,7 +38,7 @@ def geuvadis_inputs():
 
 
 def twin_classes(gene, sets):
-    """Sets with each member replaced by the first variant in perfect LD with it, between which only rounding chooses."""
+    """Each member as the first variant in perfect LD with it, as only rounding chooses between those."""
     ids, block, _ = window(gene)
     factor, row = ld_factor(block.dosage), {name: at for at, name in enumerate(ids)}
     return sorted(

@@ -174,3 +174,9 @@ def test_every_table_exports_with_the_schemas_columns(simulated, tmp_path):
 def test_no_exported_cell_runs_as_a_formula(private):
     cells = [cell for line in run("export", private.path, "genes").stdout.splitlines() for cell in line.split("\t")]
     assert "'=cmd()" in cells and "-" in cells and not any(cell.startswith("=") for cell in cells)
+
+
+def test_a_subset_forgets_the_traits_that_an_annotation_was_tied_to(private, tmp_path):
+    assert run("subset", private.path, "--trait", "disease", "-o", tmp_path / "cut.duckdb").returncode == 0
+    cut = locuslens.open_resource(tmp_path / "cut.duckdb")
+    assert "Catalogue hits" in cut.tracks and "expression" not in everything_in(cut)

@@ -83,7 +83,10 @@ def test_every_page_and_tab_draws(request, study):
     } == {}
 
 
-KEYS = "trait sort page region variant ref with pair tab form colour track a b off percent least method show filter q fate figure of width"
+KEYS = (
+    "trait sort page region variant ref with pair tab form colour track a b off percent least method show "
+    "filter q fate figure of width"
+)
 VALUES = st.sampled_from(
     [
         "",
@@ -161,7 +164,8 @@ def test_the_documented_nginx_setup_works(simulated, tmp_path, page):
         site = f"server {{ listen 127.0.0.1:{port}; {block.replace('127.0.0.1:8050', url.split('/')[2])} }}"
         config = write(
             tmp_path / "nginx.conf",
-            f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {folders} {site} }}",
+            f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http "
+            f"{{ access_log off; {folders} {site} }}",
         )
         with subprocess.Popen([need_program("nginx"), "-c", config, "-e", tmp_path / "errors"]) as nginx:
             try:

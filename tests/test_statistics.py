@@ -15,7 +15,14 @@ from locuslens.data.pvalues import nlp_from_t, nlp_from_z, nlp_profile, z_from_n
 from locuslens.precompute.finemap import abf
 from locuslens.precompute.finemap.coloc import coloc
 from locuslens.precompute.finemap.conditional import (
-    Design, Scan, all_but_one, covariate_basis, forward_stepwise, nlp_ld_sets, scan, summary_regression,
+    Design,
+    Scan,
+    all_but_one,
+    covariate_basis,
+    forward_stepwise,
+    nlp_ld_sets,
+    scan,
+    summary_regression,
 )  # fmt: skip
 from locuslens.precompute.finemap.diagnostics import diagnose
 from locuslens.precompute.finemap.populations import interaction_test

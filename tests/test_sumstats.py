@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (a file's header and row read best on one line)
 import gzip
 import io
 
@@ -79,7 +80,7 @@ def test_each_format_is_recognised_and_signed_rightly(rows, name):
 
 def test_an_uncertain_effect_allele_stops_and_the_key_settles_it(rows):
     header = "chr bp A1 A2 beta se\n"
-    with pytest.raises(InputError, match="A1 or A2.*effect_allele"):
+    with pytest.raises(InputError, match=r"A1 or A2.*effect_allele"):
         rows("1 10 A G 0.2 0.1", header)
     assert rows("1 10 A G 0.2 0.1", header, columns={"effect_allele": "a2"}).variant[0] == "1:10:A:G"
     unsigned = rows("1 10 0.2 0.1", "chr bp beta se\n")
@@ -151,7 +152,7 @@ def test_the_build_that_a_file_states_or_customarily_has_is_not_overridden_in_si
 
 def test_pan_ukb_asks_for_the_ancestry_and_reads_natural_logs(rows):
     text = "chr pos ref alt beta_EUR se_EUR pval_EUR beta_AFR se_AFR pval_AFR low_confidence_EUR\n1 9 A G 0.2 0.05 -9.667 -1 1 -1.148 false"
-    with pytest.raises(InputError, match="`subset`.*'EUR', 'AFR'"):
+    with pytest.raises(InputError, match=r"`subset`.*'EUR', 'AFR'"):
         rows(text, "", build="GRCh37")
     assert rows(text, "", build="GRCh37", subset="eur").neg_log10_p[0] == pytest.approx(float(LP), abs=1e-3)
 
@@ -269,3 +270,37 @@ def test_palindromes_follow_the_other_variants_or_else_their_frequency(turned, e
     panel = variants(*((pos, "A", "G") for pos in range(20)), (20, "A", "T"))
     given = variants(*((pos, *("TC" if pos < turned else "AG")) for pos in range(20)), (20, "A", "T"))
     assert align(panel, given, eaf=np.append(np.full(20, 0.2), eaf), panel_eaf=np.full(21, 0.2)).sign[-1] == sign
+
+
+@pytest.mark.parametrize(
+    "header, text, keys, message",
+    [
+        ("chr pos ea oa beta se z\n", "1 5 A G 0.2 0.1 -2", {}, "differ in sign"),
+        (
+            "chr pos hm_ALT ALT REF BETA hm_BETA se\n",
+            "1 5 A G A 0.2 -0.2 0.1",
+            {"columns": {"effect_allele": "hm_ALT"}},
+            "hm_BETA",
+        ),
+        ("chr pos ea oa z\n", "1 5 A G 2\nchr pos oa ea z\n1 6 A G 2", {}, "line 3: a second header"),
+        ("chr pos ea oa z\n", "\n".join(f"1 2.{at:02}E+07 A G 2" for at in range(30)), {}, "rounded its positions"),
+        ("chr pos ea oa z variant_id\n", "1 5 A G 2 chr1_5_G_A_b37", {}, "on GRCh37, by its variant ids"),
+        ("chr pos ea oa z\n", "1 5 A G 2 0.3\n1 6 A G 2 0.3", {}, "one name fewer"),
+    ],
+)
+def test_what_could_reverse_a_sign_or_move_a_locus_stops_the_read(rows, header, text, keys, message):
+    with pytest.raises(InputError, match=message):
+        rows(text, header, **keys)
+
+
+def test_bounds_intervals_and_trailing_separators_are_read(rows):
+    assert rows("1 5 A G 12 1 <2.2e-16\n1 6 A G NA NA <1e-10").neg_log10_p.round().tolist() == [32, 10]
+    assert rows("1 5 A G 5 1.5 16.67 0.0088", "chr pos ea oa OR L95 U95 p\n").se[0] == pytest.approx(0.614, abs=1e-3)
+    assert rows("1,5,A,G,2,\n1,6,A,G,3,", "chr,pos,ea,oa,z\n").z.tolist() == [2, 3]
+
+
+def test_mirrored_indels_go_by_frequency_in_a_file_that_does_not_keep_ref_first():
+    given, frequencies = variants((1, "G", "A"), (2, "AT", "A")), np.array([0.5, 0.25, 0.1, 0.5, 0.5, 0.5, 0.5])
+    for eaf, expected in [(0.75, (1, -1)), (0.1, (2, 1)), (np.nan, (-1, 0))]:
+        found = align(PANEL, given, eaf=np.array([0.5, eaf]), panel_eaf=frequencies)
+        assert (found.rows[1], found.sign[1]) == expected

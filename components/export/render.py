@@ -119,14 +119,14 @@ class _Frame:
     def draw(self, trace: dict[str, Any], *, rasterise: bool) -> None:
         x, y, page = self.place(trace["x"], 0), self.place(trace["y"], 1), self.page
         # As in the browser, what WebGL would draw lies over the rest.
-        order = {"zorder": 3 if trace["type"] == "scattergl" else 2}
+        order: dict[str, Any] = {"zorder": 3 if trace["type"] == "scattergl" else 2}
         artists: list[Any] = []
         if trace["mode"] == "markers":
             marker = trace["marker"]
             (shape, factor), is_open = SYMBOLS[marker["symbol"]], marker["symbol"].endswith("open")
             order["rasterized"] = rasterise and trace["type"] == "scattergl" and len(x) > 1
             edge = marker["color"] if is_open else marker["line"]["color"]
-            if isinstance(marker["color"], str) and np.isscalar(marker["size"]):
+            if isinstance(marker["color"], str) and np.ndim(marker["size"]) == 0:
                 style = {"ms": marker["size"] * factor, "mfc": "none" if is_open else marker["color"], "mec": edge}
                 artists += page.plot(x, y, ls="", marker=shape, mew=marker["line"]["width"], **style, **order)
             else:
@@ -187,7 +187,7 @@ class _Frame:
 
 
 def _megabase_ticks(axis: dict[str, Any]) -> tuple[list[float], list[str]]:
-    ticks = round_ticks(*axis["range"], axis["nticks"])
+    ticks = round_ticks(axis["range"][0], axis["range"][1], axis["nticks"])
     digits = next(
         digits for digits in range(8) if np.allclose(np.round(ticks / 1e6, digits), ticks / 1e6, rtol=0, atol=1e-8)
     )

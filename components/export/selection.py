@@ -30,9 +30,8 @@ def select_loci(catalogue: Catalogue, names: Sequence[str], traits: Sequence[str
             raise InputError("No locus has a signal. Name the loci that you want.")
         return [row["locus"] for row in rows]
     chosen = set()
-    for name in (
-        part for name in names for part in ([name] if parse_region(name) else name.split(",")) if part.strip()
-    ):
+    parts = [part for given in names for part in ([given] if parse_region(given) else given.split(","))]
+    for name in filter(str.strip, parts):
         hits = search(catalogue, name)
         rows = _named_loci(catalogue, hits, name, traits)
         # These files go to other people, so a name takes no more than it plainly means.

@@ -39,10 +39,13 @@ style-src 'unsafe-inline'; img-src data: blob:">
 <title>{name} · LocusLens</title><link rel="icon" href="data:,"><style>{style}</style></head>
 <body class="shared"><header class="top"><a class="brand" href="#">LocusLens</a><span class="study">{name}</span>{badge}
 <nav><a href="#">Loci</a><a href="#about">About this file</a></nav>
-<label class="box search"><span class="unseen">Search</span><input id="search" placeholder="Gene, rsID or trait"></label></header>
-<main><div id="list">{listing}<p id="none" class="empty" hidden>No locus matches.</p></div><div id="about" hidden>{about}</div>
+<label class="box search"><span class="unseen">Search</span><input id="search" placeholder="Gene, rsID or
+trait"></label></header>
+<main><div id="list">{listing}<p id="none" class="empty" hidden>No locus matches.</p></div><div id="about"
+hidden>{about}</div>
 <div id="locus" hidden><div id="head"></div><section class="card"><div id="choices" class="bar"></div>
-<p class="how">Hover for a variant's name. Drag to zoom, and double-click to zoom out.</p><div id="plot"></div></section>
+<p class="how">Hover for a variant's name. Drag to zoom, and double-click to zoom out.</p><div
+id="plot"></div></section>
 <div id="tables"></div></div></main>
 {payloads}
 <script>{script}</script></body></html>

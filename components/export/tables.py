@@ -8,6 +8,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from ...data.errors import InputError
 from ...data.resource import Resource
@@ -65,8 +66,6 @@ def write_table(batches: pa.RecordBatchReader, file: IO[bytes], kind: str) -> No
     if kind != "parquet":
         write_text(batches, batches.schema, file, kind)
         return
-    import pyarrow.parquet as pq
-
     with pq.ParquetWriter(file, batches.schema) as writer:
         for batch in batches:
             writer.write_batch(batch)

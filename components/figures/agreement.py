@@ -56,10 +56,10 @@ def effect_changes(catalogue: Catalogue, view: View, page: Page) -> Plot:
             )
             columns.append(canvas.column(axis, share=(at / across, (at + 1) / across), right=1.6))
             panel = canvas.panel(
-                columns[-1], Axis(0, 1.05 * max(1, sum(counts).max()), "Signals"), 10, top=top, title=title
+                columns[-1], Axis(0, 1.05 * max(1, (counts[0] + counts[1]).max()), "Signals"), 10, top=top, title=title
             )
             panel.boxes(edges[:-1] + step / 12, edges[1:] - step / 12, 0, counts[0], groups[0][1])
-            panel.boxes(edges[:-1] + step / 12, edges[1:] - step / 12, counts[0], sum(counts), groups[1][1])
+            panel.boxes(edges[:-1] + step / 12, edges[1:] - step / 12, counts[0], (counts[0] + counts[1]), groups[1][1])
             canvas.source.append(
                 {
                     "panel": title,
@@ -79,7 +79,10 @@ def effect_changes(catalogue: Catalogue, view: View, page: Page) -> Plot:
 def set_sizes(catalogue: Catalogue, view: View, page: Page) -> Plot:
     """Each pair of sets that share a member."""
     first, second = method_pair(view, catalogue.methods)
-    query = f"FROM comparisons WHERE {OF_TRAIT} AND method = $2 AND other_method = $3 AND pairing = 'overlap' AND shared > 0"
+    query = (
+        f"FROM comparisons WHERE {OF_TRAIT} AND method = $2 AND other_method = $3 AND pairing = "
+        "'overlap' AND shared > 0"
+    )
     pairs = catalogue.arrays(query, chosen_trait(catalogue, view), first, second)
     if not len(pairs["size"]):
         raise InputError("No trusted set of one of these methods shares a variant with one of the other.")
@@ -110,14 +113,18 @@ def set_sizes(catalogue: Catalogue, view: View, page: Page) -> Plot:
             x[rows], y[rows], colour, size=0.42, name=name, keys=named + np.flatnonzero(rows), dense=True, source=source
         )
     canvas.close_columns(column)
-    caption = f"Sizes of the sets of {method_label(first)} and {method_label(second)} that share a variant, by the share of their union that both hold."
+    caption = (
+        f"Sizes of the sets of {method_label(first)} and {method_label(second)} that share a variant, by the "
+        "share of their union that both hold."
+    )
     return canvas.finish(caption, warnings=simulated(catalogue))
 
 
 def study_upset(catalogue: Catalogue, view: View, page: Page) -> Plot:
     method_pair(view, catalogue.methods)
     groups = catalogue.rows(
-        f"""SELECT bits, count(*) AS size FROM (SELECT bit_or(1::BIGINT << (list_position($2::VARCHAR[], method) - 1)) AS bits
+        f"""SELECT bits, count(*) AS size FROM (SELECT bit_or(1::BIGINT << (list_position($2::VARCHAR[], method) - 1))
+            AS bits
             FROM credible_sets WHERE {OF_TRAIT} AND trusted GROUP BY locus, variant) GROUP BY bits""",
         chosen_trait(catalogue, view),
         catalogue.methods[:60],

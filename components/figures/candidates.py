@@ -1,5 +1,7 @@
 """From set members to candidates, and the cell types that they act in."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ...data.errors import InputError
@@ -35,7 +37,7 @@ def funnel(catalogue: Catalogue, view: View, page: Page) -> Plot:
     canvas = Canvas(page, title="From set members to high-priority variants")
     column = canvas.column(Axis(0, len(enough), hidden=True), left=0.4, right=0.4)
     for at, (name, rows) in enumerate(stages.items()):
-        sets = np.count_nonzero(np.bincount(found.sets[rows]))
+        sets = int(np.count_nonzero(np.bincount(found.sets[rows])))
         canvas.gap(0.5)
         canvas.heading(column, name, f"{wording.count(int(rows.sum()), 'variant')} in {wording.count(sets, 'set')}")
         panel = canvas.panel(column, Axis(0, 1, hidden=True), 1.5, title="Funnel")
@@ -88,8 +90,10 @@ def score_by_size(catalogue: Catalogue, view: View, page: Page) -> Plot:
 
 def cell_type_dots(catalogue: Catalogue, view: View, page: Page) -> Plot:
     """The paper's dot plot, for one locus or for a page of the study's genes."""
-    query = """SELECT *, 100 * matched / set_size AS percent, dense_rank() OVER (ORDER BY total DESC, locus) - 1 AS place
-        FROM (SELECT *, sum(matched / set_size) OVER (PARTITION BY locus) AS total FROM cell_qtls WHERE $1 IN ('', locus))
+    query = """SELECT *, 100 * matched / set_size AS percent, dense_rank() OVER (ORDER BY total DESC, locus) - 1 AS
+        place
+        FROM (SELECT *, sum(matched / set_size) OVER (PARTITION BY locus) AS total FROM cell_qtls WHERE $1 IN ('',
+        locus))
         WHERE total > 0 OR $1 != '' ORDER BY place, signal"""
     everything = catalogue.rows(query, view.subject)
     if not everything:
@@ -103,7 +107,7 @@ def cell_type_dots(catalogue: Catalogue, view: View, page: Page) -> Plot:
     cells = list(dict.fromkeys(sorted(row["cell_type"] for row in rows)))
     names = [
         f"<{_NLP_BINS[0]}",
-        *(f"{a}–{b}" for a, b in zip(_NLP_BINS, _NLP_BINS[1:], strict=False)),
+        *(f"{a}–{b}" for a, b in pairwise(_NLP_BINS)),
         f">{_NLP_BINS[-1]}",
     ]
     canvas.legend(
@@ -153,10 +157,14 @@ def cell_type_dots(catalogue: Catalogue, view: View, page: Page) -> Plot:
             "y": nlp,
         }
         panel.points(
-            [cells.index(row["cell_type"]) for row in dots], [loci.index(row["locus"]) for row in dots],
-            [_NLP_COLOURS[at] for at in np.searchsorted(_NLP_BINS, nlp)], size=np.maximum(0.25, 1.25 * np.sqrt(percent / 100)),
-            name="cell type", keys=keys, source=source,
-        )  # fmt: skip
+            [cells.index(row["cell_type"]) for row in dots],
+            [loci.index(row["locus"]) for row in dots],
+            [_NLP_COLOURS[at] for at in np.searchsorted(_NLP_BINS, nlp)],
+            size=np.maximum(0.25, 1.25 * np.sqrt(percent / 100)),
+            name="cell type",
+            keys=keys,
+            source=source,
+        )
     if genes > GENES_PER_PAGE:
         canvas.gap(0.5)
         canvas.notes.append(f"Genes {first + 1} to {min(genes, first + GENES_PER_PAGE)} of the {genes:,} with a match.")

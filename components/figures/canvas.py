@@ -296,11 +296,18 @@ class Canvas:
             self.paragraph(note)
         width, height = self.page.width, self.y + 0.3 * self.em
         layout: dict[str, Any] = {
-            "width": width, "height": height, "margin": dict.fromkeys(("l", "r", "t", "b", "pad"), 0) | {"autoexpand": False},
-            "font": {"family": ", ".join(FONTS), "size": self.em, "color": INK}, "paper_bgcolor": "#ffffff",
-            "plot_bgcolor": "rgba(0,0,0,0)", "showlegend": False, "hovermode": "closest", "dragmode": "zoom",
-            "hoverlabel": {"bgcolor": "#ffffff", "bordercolor": RULE, "font": {"color": INK}}, "meta": self._meta,
-        }  # fmt: skip
+            "width": width,
+            "height": height,
+            "margin": dict.fromkeys(("l", "r", "t", "b", "pad"), 0) | {"autoexpand": False},
+            "font": {"family": ", ".join(FONTS), "size": self.em, "color": INK},
+            "paper_bgcolor": "#ffffff",
+            "plot_bgcolor": "rgba(0,0,0,0)",
+            "showlegend": False,
+            "hovermode": "closest",
+            "dragmode": "zoom",
+            "hoverlabel": {"bgcolor": "#ffffff", "bordercolor": RULE, "font": {"color": INK}},
+            "meta": self._meta,
+        }
         for panel in self._panels:
             domain = [max(0, 1 - (panel.top + panel.height) / height), 1 - panel.top / height]
             layout[f"yaxis{panel.name[1:]}"] = panel.layout | {"domain": domain, "anchor": panel.column.name}
@@ -331,15 +338,27 @@ class Canvas:
     def _axis_layout(self, axis: Axis, most_ticks: float) -> dict[str, Any]:
         is_named = axis.labels is not None
         layout: dict[str, Any] = {
-            "type": "linear", "range": [float(axis.low), float(axis.high)], "visible": not axis.hidden,
-            "fixedrange": not axis.bases, "showgrid": False, "zeroline": False, "showline": True, "linecolor": RULE,
-            "linewidth": 0.08 * self.em, "ticks": "outside", "ticklen": (0.15 if is_named else 0.3) * self.em,
-            "tickcolor": RULE, "tickangle": 0, "tickfont": {"size": 0.88 * self.em, "color": INK if is_named else MUTED},
-        }  # fmt: skip
+            "type": "linear",
+            "range": [float(axis.low), float(axis.high)],
+            "visible": not axis.hidden,
+            "fixedrange": not axis.bases,
+            "showgrid": False,
+            "zeroline": False,
+            "showline": True,
+            "linecolor": RULE,
+            "linewidth": 0.08 * self.em,
+            "ticks": "outside",
+            "ticklen": (0.15 if is_named else 0.3) * self.em,
+            "tickcolor": RULE,
+            "tickangle": 0,
+            "tickfont": {"size": 0.88 * self.em, "color": INK if is_named else MUTED},
+        }
         if axis.bases:
             return layout | {"nticks": max(3, int(most_ticks / 1.5)), "exponentformat": "SI", "ticksuffix": "b"}
         ticks = np.asarray(
-            round_ticks(*sorted((axis.low, axis.high)), most_ticks) if axis.ticks is None else axis.ticks
+            round_ticks(min(axis.low, axis.high), max(axis.low, axis.high), most_ticks)
+            if axis.ticks is None
+            else axis.ticks
         )
         labels = [f"{tick:,.6g}".replace("-", "−") for tick in ticks] if axis.labels is None else axis.labels
         return layout | {"tickvals": ticks.tolist(), "ticktext": [plain(label) for label in labels]}

@@ -70,7 +70,8 @@ def isolation(catalogue: Catalogue, view: View, page: Page) -> Plot:
             scatter.ring(panel, view.get("variant"), nlp)
     canvas.close_columns(*columns)
     caption = (
-        f"Each signal of {locus_title(locus)}, given the earlier leads (stepwise) and given all other leads (all-but-one). "
+        f"Each signal of {locus_title(locus)}, given the earlier leads (stepwise) and given all other "
+        "leads (all-but-one). "
         "Points take the hue of the lead that they have most LD with. The red line is 0.8 of the peak, above which "
         f"variants with r² over 0.8 form the set; the dashed line is p = {locus.trait['threshold']:g}."
     )
@@ -105,7 +106,10 @@ def overlay(catalogue: Catalogue, view: View, page: Page) -> Plot:
     scatter.draw(panel, locus.marginal, Colouring(groups, np.full(len(first), np.nan), []))
     scatter.ring(panel, view.get("variant"), locus.marginal["neg_log10_p"])
     canvas.close_columns(column)
-    caption = f"The sets of {method_label(pair[0])} and {method_label(pair[1])} on the marginal association of {locus_title(locus)}."
+    caption = (
+        f"The sets of {method_label(pair[0])} and {method_label(pair[1])} on the marginal association of "
+        f"{locus_title(locus)}."
+    )
     return canvas.finish(caption, warnings=locus_warnings(locus))
 
 
@@ -131,7 +135,8 @@ def draw_upset(canvas: Canvas, methods: Sequence[str], sizes: Mapping[frozenset[
     shown = ranked[: min(MAX_COMBINATIONS, max(1, int(room)))]
     if rest := ranked[len(shown) :]:
         canvas.notes.append(
-            f"{wording.count(len(rest), 'rarer combination')}, of {sum(sizes[g] for g in rest):,} variants, did not fit."
+            f"{wording.count(len(rest), 'rarer combination')}, of {sum(sizes[g] for g in rest):,} "
+            "variants, did not fit."
         )
     x, heights = np.arange(len(shown)), np.array([sizes[group] for group in shown])
     column = canvas.column(Axis(-0.6, max(len(shown), 5) - 0.4, hidden=True), left=left)

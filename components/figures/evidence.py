@@ -20,7 +20,8 @@ def colocalisations(locus: LocusData) -> list[Row]:
     if locus.trait["kind"] == "gwas":
         return locus.rows("coloc", "h4 DESC NULLS LAST, other_locus, method")
     query = """SELECT * REPLACE (other_locus AS locus, locus AS other_locus, trait AS other_trait, NULL AS other_symbol,
-        other_signal AS signal, signal AS other_signal) FROM coloc WHERE other_locus = ? ORDER BY h4 DESC NULLS LAST, 1"""
+        other_signal AS signal, signal AS other_signal) FROM coloc WHERE other_locus = ? ORDER BY h4 DESC NULLS LAST,
+        1"""
     return locus.resource.rows(query, locus.id)
 
 
@@ -77,7 +78,10 @@ def coloc_scatter(catalogue: Catalogue, view: View, page: Page) -> Plot:
     panel.points(x[at], y[at], REFERENCE, size=0.95, symbol="diamond", outline="#ffffff", dense=True)
     canvas.close_columns(column)
     kind = "all-but-one" if is_conditional else "marginal"
-    caption = f"The {kind} association of {locus_title(locus)} against that of {locus_title(other)}, on {len(ours):,} shared variants (H4 {pair['h4']:.2f})."
+    caption = (
+        f"The {kind} association of {locus_title(locus)} against that of {locus_title(other)}, on {len(ours):,} "
+        f"shared variants (H4 {pair['h4']:.2f})."
+    )
     return canvas.finish(caption, warnings=locus_warnings(locus))
 
 
@@ -100,7 +104,10 @@ def coloc_sensitivity(catalogue: Catalogue, view: View, page: Page) -> Plot:
     for name, colour, values in curves:
         panel.line(log_p12, values, colour, width=0.18, name=name)
     canvas.close_columns(column)
-    caption = f"H3 and H4 by {method_label(pair['method'])} as the prior p12 varies. The dotted line is the prior used, {pair['p12']:g}."
+    caption = (
+        f"H3 and H4 by {method_label(pair['method'])} as the prior p12 varies. The dotted line is the prior "
+        f"used, {pair['p12']:g}."
+    )
     return canvas.finish(caption, warnings=locus_warnings(locus))
 
 
@@ -134,7 +141,10 @@ def expected_z(catalogue: Catalogue, view: View, page: Page) -> Plot:
             x[rows], y[rows], colour, size=size, name=name, keys=first + np.flatnonzero(rows), dense=True, source=source
         )
     canvas.close_columns(column)
-    caption = f"Each z of {locus_title(locus)} against what the other variants predict through the panel's LD. Points far from the line do not fit it."
+    caption = (
+        f"Each z of {locus_title(locus)} against what the other variants predict through the panel's LD. Points "
+        "far from the line do not fit it."
+    )
     return canvas.finish(caption, warnings=locus_warnings(locus))
 
 
@@ -183,5 +193,8 @@ def cohort_effects(catalogue: Catalogue, view: View, page: Page) -> Plot:
                     x, mean, signal_colour(at), size=0.5, name=cohort, source={"x": copies, "y": mean, "people": people}
                 )
         canvas.close_columns(*columns)
-    caption = f"Covariate-adjusted expression of {locus.title} by genotype and cohort: means with 95% intervals. Groups under five people are withheld."
+    caption = (
+        f"Covariate-adjusted expression of {locus.title} by genotype and cohort: means with 95% intervals. "
+        "Groups under five people are withheld."
+    )
     return canvas.finish(caption, warnings=locus_warnings(locus))

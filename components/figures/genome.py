@@ -81,9 +81,13 @@ def manhattan(catalogue: Catalogue, view: View, page: Page) -> Plot:
     panel.text([t[0] for t in taken], [t[1] for t in taken], [t[3] for t in taken], size=0.85, italic=True)
     canvas.close_columns(column)
     what = "Each point is a gene's strongest variant." if trait["kind"] == "qtl" else (
-        "Points that would overprint are thinned; large ones are the leads of loci, named by their top-ranked gene where there is room."
+        "Points that would overprint are thinned; large ones are the leads of loci, named by their "
+        "top-ranked gene where there is room."
     )  # fmt: skip
-    caption = f"Association of {trait['trait']} ({catalogue.about['build']}). {what} The dashed line is p = {trait['threshold']:g}."
+    caption = (
+        f"Association of {trait['trait']} ({catalogue.about['build']}). {what} The dashed line is p = "
+        f"{trait['threshold']:g}."
+    )
     return canvas.finish(caption, warnings=simulated(catalogue))
 
 

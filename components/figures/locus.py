@@ -152,11 +152,13 @@ _OVERLAPS = 'chrom = $1 AND "end" >= $2 AND start <= $3'
 
 def _features(catalogue: Catalogue, track: Row, region: Region, width: float) -> Arrays:
     if track["kind"] == "signal":  # no finer than the page can show
-        query = f"""SELECT min(start) AS start, max("end") AS "end", arg_max(score, abs(score)) AS score FROM signal_bins
+        query = f"""SELECT min(start) AS start, max("end") AS "end", arg_max(score, abs(score)) AS score FROM
+            signal_bins
             WHERE {_OVERLAPS} AND track = $4 GROUP BY start // $5 ORDER BY start"""
         return catalogue.arrays(query, *region, track["track"], max(1, int((region.end - region.start) / width)))
     reach = 2_000_000 if track["kind"] in ("links", "loops") else 0  # for an arc with only its far end in view
-    query = f"""SELECT start, "end", label, score, symbol, other_start::DOUBLE AS other_start, other_end::DOUBLE AS other_end
+    query = f"""SELECT start, "end", label, score, symbol, other_start::DOUBLE AS other_start, other_end::DOUBLE AS
+        other_end
         FROM annotations WHERE {_OVERLAPS} AND track = $4 LIMIT {MAX_FEATURES + 1}"""
     return catalogue.arrays(query, *region.padded(reach), track["track"])
 
@@ -247,7 +249,8 @@ def _draw_other(canvas: Canvas, column: Column, state: LocusView, other: LocusDa
 def _caption(state: LocusView) -> str:
     locus = state.locus
     parts = [
-        f"{FORMS[state.form]} association of {locus_title(locus)} over {state.region} ({locus.resource.about['build']})."
+        f"{FORMS[state.form]} association of {locus_title(locus)} over {state.region} "
+        f"({locus.resource.about['build']})."
     ]
     if "association" in state.tracks:
         by = (
@@ -261,6 +264,7 @@ def _caption(state: LocusView) -> str:
         parts.append(f"Below it is {locus_title(state.other)}, on the same LD reference.")
     if "sets" in state.tracks and any(locus.signals.values()):
         parts.append(
-            "Ticks mark each method's sets, in one colour for each signal; stepwise and all-but-one sets promise no coverage."
+            "Ticks mark each method's sets, in one colour for each signal; stepwise and all-but-one sets "
+            "promise no coverage."
         )
     return " ".join([*parts, wording.headline(locus)])

@@ -1,4 +1,4 @@
-"""Every figure, by the name that addresses and `locuslens plot --figure` use. A new one is a builder and a line here."""
+"""Every figure, by the name that addresses and `plot --figure` use. A new one is a builder and a line here."""
 
 from collections.abc import Callable
 from typing import NamedTuple

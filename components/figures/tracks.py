@@ -63,7 +63,8 @@ def draw_posteriors(canvas: Canvas, column: Column, scatter: Scatter, selected: 
             )
         if absent := len(pips.keys() - locus.index.keys()):
             canvas.notes.append(
-                f"{count(absent, 'variant')} of {method} {'is' if absent == 1 else 'are'} not among the statistics, and not drawn."
+                f"{count(absent, 'variant')} of {method} {'is' if absent == 1 else 'are'} not among the "
+                "statistics, and not drawn."
             )
 
 
@@ -260,11 +261,11 @@ def draw_genes(
         _, ys, middles, labels = zip(*group.values(), strict=True)
         panel.segments(starts, ends, np.array(ys) + 0.74, np.array(ys) + 0.74, colour)
         own = np.flatnonzero(np.isin(exons["gene"], list(group)))
-        y, half = (
+        y, thick = (
             np.array([group[key][1] + 0.74 for key in exons["gene"][own]]),
             np.where(exons["coding"][own], 0.16, 0.09),
         )
-        panel.boxes(exons["start"][own], exons["end"][own] + 1, y - half, y + half, colour)
+        panel.boxes(exons["start"][own], exons["end"][own] + 1, y - thick, y + thick, colour)
         panel.text(
             middles, np.array(ys) + 0.3, labels, colour=MUTED if colour == RULE else colour, size=0.85, italic=True
         )

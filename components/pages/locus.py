@@ -85,7 +85,7 @@ def controls(screen: Screen, state: LocusView) -> Node:
         w.choices(screen, "", "form", forms, state.form) if len(forms) > 1 else None,
         w.choices(screen, "Colour", "colour", COLOURS, state.colour) if locus.shown else None,
         html.Div(moves, className="segments"),
-        screen.link(f"Remove {locus_title(state.other)[:30]}", kind="button", pair=None, **{"with": None})
+        screen.link(f"Remove {locus_title(state.other)[:30]}", {"with": None, "pair": None}, kind="button")
         if state.other
         else None,
     ]

@@ -194,7 +194,10 @@ def people_tab(screen: Screen, state: LocusView) -> list[Node]:
 def quality_tab(screen: Screen, state: LocusView) -> list[Node]:
     locus = state.locus
     quality = next(iter(locus.rows("quality")), {})
-    query = "SELECT outcome, count(*) AS count FROM alignments WHERE chrom = ? AND pos BETWEEN ? AND ? AND locus = ? GROUP BY ALL ORDER BY 2 DESC"
+    query = (
+        "SELECT outcome, count(*) AS count FROM alignments WHERE chrom = ? AND pos BETWEEN ? AND ? AND locus = "
+        "? GROUP BY ALL ORDER BY 2 DESC"
+    )
     outcomes = screen.catalogue.rows(query, *locus.region, locus.id)
     about = [
         ("LD", wording.ld_source(locus)),

@@ -79,13 +79,16 @@ def signals_card(screen: Screen, locus: LocusData) -> Node:
         if rows
         else None
     )
-    how = "Matching signals share a colour. Stepwise and all-but-one effects are conditional, and their sets promise no coverage."
+    how = (
+        "Matching signals share a colour. Stepwise and all-but-one effects are conditional, and their sets "
+        "promise no coverage."
+    )
     return w.card("Signals", how, listing, html.Ul(outcomes, className="outcomes"))
 
 
 def members_card(screen: Screen, locus: LocusData, method: str, selected: str = "", picker: Node = None) -> Node:
     tiers = {(row["signal"], row["variant"]): row for row in scored_members(screen, locus) if row["method"] == method}
-    blank = {"supported": None, "available": None, "high": False, "answers": {}}
+    blank: Row = {"supported": None, "available": None, "high": False, "answers": {}}
     rows = [
         blank | member | tiers.get((signal["signal"], key), {}) | {"hue": signal["hue"]}
         for signal in locus.signals[method]
@@ -134,7 +137,10 @@ def tier_fields(screen: Screen) -> list[Field]:
 
 def compare_tab(screen: Screen, state: LocusView) -> list[Node]:
     locus, methods = state.locus, methods_with_sets(state.locus)
-    how = "Each signal given the earlier leads (left), and given all other leads (right). The red line is 0.8 of the peak."
+    how = (
+        "Each signal given the earlier leads (left), and given all other leads (right). The red line "
+        "is 0.8 of the peak."
+    )
     content = [w.figure_card(screen, "isolation", how, _shift_table(screen, locus))]
     if len(methods) < 2:
         return [*content, w.figure_card(screen, "overlay", "Two methods' sets on one association plot.")]
@@ -187,7 +193,7 @@ def compare_tab(screen: Screen, state: LocusView) -> list[Node]:
 def method_pickers(screen: Screen, methods: list[str], first: str, second: str) -> list[Node]:
     def picker(label: str, key: str, current: str, others: list[str]) -> Node:
         links = [
-            screen.link(method_label(m), kind="on" * (m == current), **{"a": first, "b": second} | {key: m})
+            screen.link(method_label(m), {"a": first, "b": second} | {key: m}, kind="on" * (m == current))
             for m in others
         ]
         return html.Div(

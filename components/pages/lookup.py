@@ -57,7 +57,10 @@ def search_page(screen: Screen) -> list[Node]:
         listing = w.empty(
             f"No locus overlaps {region_title(hits.region)}." if hits.region else "Nothing in this study has that name."
         )
-    how = f"Search for a gene, an rsID, a position such as 22:39281636 or a region such as 22:39.0-39.6Mb, on {catalogue.about['build']}."
+    how = (
+        "Search for a gene, an rsID, a position such as 22:39281636 or a region such as 22:39.0-39.6Mb, on "
+        f"{catalogue.about['build']}."
+    )
     return [html.Div(html.H1(f"Search: {text}"), className="bar"), w.card("Results", how, listing)]
 
 

@@ -59,7 +59,8 @@ def _agreement_card(screen: Screen) -> Node:
     except InputError as lack:
         return w.card("Agreement", how, w.empty(str(lack)))
     rows = catalogue.rows(
-        f"""SELECT pairing, count(*) AS pairs, count_if(shared > 0) AS sharing, count_if(shared = size AND shared = other_size) AS same,
+        f"""SELECT pairing, count(*) AS pairs, count_if(shared > 0) AS sharing, count_if(shared = size AND shared =
+            other_size) AS same,
             avg(shared / nullif(size, 0)) AS first, avg(shared / nullif(other_size, 0)) AS second FROM comparisons
             WHERE {OF_TRAIT} AND method = $2 AND other_method = $3 GROUP BY ALL ORDER BY ALL""",
         chosen_trait(catalogue, screen.view), first, second,
@@ -101,7 +102,10 @@ def _shift_table(screen: Screen) -> list[Node]:
         field("All", "all"),
     ]
     verdict = f"χ² = {test[0]:.2f}, p = {test[1]:.2g}" if test else "too few signals to test"
-    note = f"Growing against shrinking, by overlap: {verdict}. A shift has consequence when the effect changes by 10% or more and the two leads have r² below 0.7."
+    note = (
+        f"Growing against shrinking, by overlap: {verdict}. A shift has consequence when the effect changes by "
+        "10% or more and the two leads have r² below 0.7."
+    )
     return [w.table(screen, fields, rows), html.P(note, className="how")]
 
 
@@ -114,10 +118,12 @@ def _interaction_card(screen: Screen) -> Node:
             w.empty("A table of samples and cohorts, as `cohorts` in a [[qtl]], would fill this."),
         )
     rows = screen.catalogue.rows(
-        f"""SELECT shift, count_if(a AND b) AS both, count_if(a AND NOT b) AS stepwise, count_if(b AND NOT a) AS all_but_one,
+        f"""SELECT shift, count_if(a AND b) AS both, count_if(a AND NOT b) AS stepwise, count_if(b AND NOT a) AS
+            all_but_one,
             count_if(NOT a AND NOT b) AS neither FROM (SELECT shift, bool_or(method = 'stepwise' AND differs) AS a,
             bool_or(method = 'all_but_one' AND differs) AS b FROM shifts
-            JOIN (SELECT *, coalesce(neg_log10_p > -log10($2), false) AS differs FROM interactions) USING (locus, signal)
+            JOIN (SELECT *, coalesce(neg_log10_p > -log10($2), false) AS differs FROM interactions) USING (locus,
+            signal)
             WHERE {OF_TRAIT} AND shift != 'same' GROUP BY locus, signal, shift) GROUP BY shift ORDER BY shift""",
         chosen_trait(screen.catalogue, screen.view), INTERACTION_P,
     )  # fmt: skip
@@ -143,7 +149,8 @@ def _interaction_card(screen: Screen) -> Node:
 
 
 def _stability_card(screen: Screen) -> Node:
-    query = f"""SELECT count(*) AS signals, sum(recovered) AS recovered, sum(redraws) AS redraws, median(percent) AS percent
+    query = f"""SELECT count(*) AS signals, sum(recovered) AS recovered, sum(redraws) AS redraws, median(percent) AS
+        percent
         FROM stability JOIN loci USING (locus) WHERE {OF_TRAIT}"""
     found: Row = screen.catalogue.rows(query, chosen_trait(screen.catalogue, screen.view))[0]
     how = "All-but-one signals, fitted again on redrawn samples."

@@ -64,7 +64,7 @@ def _rule_card(screen: Screen, found: Priorities) -> Node:
 
     def numbers(label: str, key: str, values: list[int], current: int, default: int, unit: str = "") -> Node:
         links = [
-            screen.link(f"{v}{unit}", kind="on" * (v == current), page=None, **{key: None if v == default else v})
+            screen.link(f"{v}{unit}", {key: None if v == default else v}, kind="on" * (v == current), page=None)
             for v in values
         ]
         return html.Div(
@@ -86,7 +86,10 @@ def _rule_card(screen: Screen, found: Priorities) -> Node:
         ),
         w.choices(screen, "Sets of", "method", methods, screen.view.choice("method", methods), page=None),
     ]
-    how = "The score is tiers in support over tiers with data. The default sets are all-but-one's, or else those shown first."
+    how = (
+        "The score is tiers in support over tiers with data. The default sets are all-but-one's, or else "
+        "those shown first."
+    )
     reset = (
         screen.link("Reset", kind="button", percent=None, least=None, off=None, show=None, page=None)
         if rule != Rule()
@@ -171,7 +174,10 @@ def _variants_card(screen: Screen, found: Priorities) -> Node:
 
 def _genes_card(screen: Screen) -> Node:
     catalogue, words = screen.catalogue, screen.view.get("filter").strip().lower()
-    query = f"FROM gene_ranks WHERE {OF_TRAIT} AND support > 0 AND contains(lower(symbol || ' ' || gene), $2) ORDER BY support DESC, strength DESC, distance"
+    query = (
+        f"FROM gene_ranks WHERE {OF_TRAIT} AND support > 0 AND contains(lower(symbol || ' ' || gene), $2) ORDER "
+        "BY support DESC, strength DESC, distance"
+    )
     rows = catalogue.rows(query, chosen_trait(catalogue, screen.view), words)
     how = "Candidate genes of GWAS signals, by independent lines of support. The nearest gene is the baseline."
     tools = [

@@ -61,11 +61,15 @@ def variant_panel(screen: Screen, state: LocusView) -> list[Node]:
             and not screen.catalogue.panels[locus.trait["panel"]]["public"]
             and not screen.catalogue.private_calls
         ):
-            why = "The panel is private, so only LD with leads and set members is stored (its owner can use serve --study)"
+            why = (
+                "The panel is private, so only LD with leads and set members is stored (its owner can "
+                "use serve --study)"
+            )
         note = html.P(f"No LD with this variant. {why}.", className="note")
     elif not state.selected and key != locus.row["variant"] and locus.r(locus.row["variant"]) is None:
         note = html.P(
-            f"The strongest variant, {locus.name(locus.row['variant'])}, has no LD, so this one stands in as the reference.",
+            f"The strongest variant, {locus.name(locus.row['variant'])}, has no LD, so this one stands in "
+            "as the reference.",
             className="note",
         )
     return [
@@ -129,7 +133,8 @@ def _linked_genes(screen: Screen, chrom: str, pos: int) -> list[Node]:
     if not tracks:
         return []
     query = """SELECT gene, symbol, max(score) AS score, string_agg(DISTINCT track, ', ') AS tracks FROM annotations
-        WHERE chrom = ? AND start <= ? AND "end" >= ? AND list_contains(?, track) AND gene IS NOT NULL GROUP BY ALL ORDER BY score DESC"""
+        WHERE chrom = ? AND start <= ? AND "end" >= ? AND list_contains(?, track) AND gene IS NOT NULL GROUP BY ALL
+        ORDER BY score DESC"""
     links = screen.catalogue.rows(query, chrom, pos, pos, tracks)
     lines = [
         html.Li([w.gene_link(row["gene"], row["symbol"]), f" {wording.number(row['score'], 2)} ({row['tracks']})"])

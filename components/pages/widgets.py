@@ -29,8 +29,10 @@ class Screen:
     width: float = 1200  # of the page's content, in pixels
     static: bool = False
 
-    def link(self, words: Node, *, title: str | None = None, kind: str = "", **changes: Any) -> Node:
-        return html.A(words, href=self.view.but(**changes).href, className=kind, title=title)
+    def link(
+        self, words: Node, keys: Mapping[str, Any] = {}, *, title: str | None = None, kind: str = "", **changes: Any
+    ) -> Node:
+        return html.A(words, href=self.view.but(**keys, **changes).href, className=kind, title=title)
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ def table(
             is_sorted = order.lstrip("-") == field.key
             arrow = (" ↓" if order[0] == "-" else " ↑") if is_sorted else ""
             words = screen.link(
-                field.label + arrow, **{f"{name}sort": turned if is_sorted else first, f"{name}page": None}
+                field.label + arrow, {f"{name}sort": turned if is_sorted else first, f"{name}page": None}
             )
         return html.Th(words, className="number" * field.numeric, title=field.hint, scope="col")
 
@@ -175,7 +177,7 @@ def pager(screen: Screen, count: int, name: str = "", size: int = PAGE_ROWS) -> 
     page, last = page_number(screen.view, count, name, size), (count - 1) // size
     steps = [("‹ Previous", page - 1, page > 0), ("Next ›", page + 1, page < last)]
     links = [
-        screen.link(words, kind="button", **{f"{name}page": to or None})
+        screen.link(words, {f"{name}page": to or None}, kind="button")
         if live
         else html.Span(words, className="button off")
         for words, to, live in steps
@@ -208,7 +210,7 @@ def swatch(colour: str, words: Node) -> Node:
     return html.Span([html.Span(className="swatch", style={"background": colour}), words], className="nowrap")
 
 
-def locus_link(row: Row, words: str | None = None, **query: Any) -> Node:
+def locus_link(row: Row, words: str | None = None, /, **query: Any) -> Node:
     return html.A(
         words or row["title"],
         href=href("locus", row["locus"], **query),

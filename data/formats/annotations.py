@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from ..errors import InputError
-from .text import NUMBER, Layout, Rows, open_bytes, read_layout, read_rows
-from .variant_table import PLACE, Columns, find_columns, read_variant_chunks
+from .text import NUMBER, Layout, Rows, open_bytes, read_chunks, read_layout, read_rows
+from .variant_table import PLACE, Columns, find_columns, in_a_set, read_variant_chunks
 
 _ROLES = PLACE | {
     "chrom": (*PLACE["chrom"], "chr1", "chrom1", "seqnames"),
@@ -22,7 +23,9 @@ _ROLES = PLACE | {
     "gene": ("targetgeneensembl_id", "targetgene", "target_gene", "gene_id", "gene", "symbol", "gene_name"),
     "tss": ("targetgenetss",),
     "cells": ("celltype", "cell_type", "biosample"),
-    "score": ("abc.score", "score", "signalvalue", "posteriorprob", "pip"),
+    "score": ("abc.score", "score", "signalvalue", "posteriorprob", "pip", "prob"),
+    "set": ("cs", "cs_id"),
+    "peak": (),
     "label": (
         "disease/trait",
         "trait",
@@ -34,6 +37,7 @@ _ROLES = PLACE | {
         "name",
     ),
 }
+_PEAK = r"^(?P<chrom>[\w.]+?)[:_-](?P<start>\d+)[_-](?P<end>\d+)$"
 _BIGWIG_MAGIC = b"\x26\xfc\x8f\x88"
 
 
@@ -54,22 +58,38 @@ def recognise_annotation(path: Path, chosen: Mapping[str, str], build: str) -> R
     }
     bare = read_layout(path)
     if len(bare.names) >= 3 and all(re.match(NUMBER, field) for field in bare.names[1:3]) and not chosen:
-        return _recognise_bare(bare.headerless(), bare.names)
+        return _recognise_bare(bare.headerless(), tuple("\t".join(bare.names).rstrip("\t").split("\t")))
+    if len(bare.names) == 1 and re.match(_PEAK, bare.names[0]):
+        return Recognised("intervals", Columns(bare.headerless(), {"peak": 0}))
     columns = find_columns(path, _ROLES | both | {"info": ("info",)}, chosen)
-    roles = columns.roles.keys()
-    if {"chrom", "start", "end"} <= roles and "pos" not in chosen:
-        return Recognised("loops" if "other_start" in roles else "links" if "gene" in roles else "intervals", columns)
-    if {"chrom", "pos"} <= roles or roles & {"id", "rsid"}:
+    roles, first = columns.roles, next(read_chunks(columns.layout), None)
+    example = [first.text(at)[0] for at in range(len(columns.layout.names))] if first else []
+    if not roles.keys() & {"start", "pos", "peak"}:
+        roles.update([("peak", at) for at, field in enumerate(example) if re.match(_PEAK, field)][:1])
+    is_interval = "peak" in roles or {"chrom", "start", "end"} <= roles.keys()
+    if is_interval and "pos" in roles and "peak" not in roles:  # a variant's own bounds, or its locus's
+        bounds = [example[roles[role]] for role in ("start", "end") if example and example[roles[role]].isdigit()]
+        is_interval = "pos" not in chosen and len(bounds) == 2 and int(bounds[1]) - int(bounds[0]) < 100
+    if is_interval:
+        # A gene beside a peak is more often the nearest one than a measured link.
+        is_link = "gene" in roles and (
+            "gene" in chosen or "peak" in roles or "target" in columns.layout.names[roles["gene"]].lower()
+        )
+        if not is_link:
+            roles.pop("gene", None)
+        return Recognised("loops" if "other_start" in roles else "links" if is_link else "intervals", columns)
+    if {"chrom", "pos"} <= roles.keys() or roles.keys() & {"id", "rsid"}:
         return Recognised("variants", columns)
     if "gene" in roles:
         return Recognised("genes", columns)
     if len(bare.names) == 1:
-        is_variant = re.match(r"(?i)rs\d+$|(chr)?\w{1,2}[:_]\d+", bare.names[0])
+        is_variant = re.match(r"(?i)rs\d+$|(chr)?(\d\d?|X|Y)[:_]\d+", bare.names[0])
         return Recognised(
             "variants" if is_variant else "genes", Columns(bare.headerless(), {"id" if is_variant else "gene": 0})
         )
     raise InputError(
-        f'{path}: its kind of annotation is not recognised. Give a BED, or set columns = {{ chrom = "NAME", pos = "NAME" }}.'
+        f"{path}: its kind of annotation is not recognised. Give a BED, or set columns = "
+        f'{{ chrom = "NAME", pos = "NAME" }}.'
     )
 
 
@@ -89,6 +109,8 @@ def read_annotation(found: Recognised) -> pd.DataFrame:
     table = pd.DataFrame(_details(rows, roles), index=range(len(rows)))
     if found.kind == "genes":
         return table
+    if "peak" in roles:
+        rows, roles = _split_peaks(rows, roles)
     table = table.assign(chrom=rows.chroms(roles["chrom"]), **_interval(rows, roles["start"], roles["end"]))
     if found.kind == "loops":
         other = _interval(rows, roles["other_start"], roles["other_end"])
@@ -115,6 +137,19 @@ def _recognise_bare(layout: Layout, first: tuple[str, ...]) -> Recognised:
     return Recognised("intervals", Columns(layout, roles))
 
 
+def _split_peaks(rows: Rows, roles: dict[str, int]) -> tuple[Rows, dict[str, int]]:
+    """Peaks named like chr1-100-200, as three more columns."""
+    parts, width = pc.extract_regex(rows.columns[roles["peak"]], _PEAK), len(rows.layout.names)
+    rows.require(
+        parts.is_valid().to_numpy(zero_copy_only=False), roles["peak"], "is not a region. Write it like chr1-100-200"
+    )
+    places = {name: width + at for at, name in enumerate(("chrom", "start", "end"))}
+    columns = rows.columns | {at: pc.struct_field(parts, name) for name, at in places.items()}
+    return replace(
+        rows, layout=replace(rows.layout, names=(*rows.layout.names, *places)), columns=columns
+    ), roles | places
+
+
 def _interval(rows: Rows, start: int, end: int) -> dict[str, np.ndarray]:
     """From BED's 0-based half-open bounds. An interval of no length stands for the base that it names."""
     first, last = rows.positions(start) + 1, rows.positions(end)
@@ -136,4 +171,5 @@ def _details(rows: Rows, roles: Mapping[str, int]) -> dict[str, object]:
         role: text[role].to_numpy(object, na_value=None) if role in text else None
         for role in ("label", "gene", "cells")
     }
+    details["in_set"] = in_a_set(rows.text(roles["set"])) if "set" in roles else True
     return details | {"score": rows.numbers(roles["score"]) if "score" in roles else np.nan}

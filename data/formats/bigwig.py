@@ -16,7 +16,7 @@ _STRETCH = 10_000 * BIN
 def read_signal(
     path: Path, regions: pd.DataFrame, *, min_score: float | None
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """For each stretch of the regions, the highest value of each bin that has one, and the runs of at least `min_score`."""
+    """For each stretch of the regions, each bin's highest value, and the runs of at least `min_score`."""
     import pybigtools
 
     try:

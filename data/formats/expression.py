@@ -77,11 +77,14 @@ def read_expression(path: Path, known: Collection[str]) -> Expression:
     layout, matched = matrix.layout, [at for at, sample in enumerate(matrix.samples) if sample in known]
     if matrix.id_column is not None:
         rows = read_rows(layout)
+        rows = rows.filter(np.isin(rows.text(matrix.id_column), list(known)))
+        samples = list(rows.text(matrix.id_column))
         columns = [column for column in range(matrix.first, len(layout.names)) if layout.names[column]]
-        values = np.array([rows.numbers(column)[matched] for column in columns]).reshape(-1, len(matched))
+        values = np.array([rows.numbers(column) for column in columns]).reshape(-1, len(samples))
         phenotypes = pd.DataFrame({"phenotype": [layout.names[column] for column in columns]})
     else:
         blocks, frames, is_bed = [], [], matrix.first >= 4
+        samples = [matrix.samples[at] for at in matched]
         for rows in read_chunks(layout):
             blocks.append(np.array([rows.numbers(matrix.first + at) for at in matched]).T)
             frame = {"phenotype": rows.text(3 if is_bed else 0)}
@@ -102,7 +105,7 @@ def read_expression(path: Path, known: Collection[str]) -> Expression:
     named = zip(phenotypes.phenotype, groups, strict=True)
     phenotypes["gene"] = [gene_id(group if re.match(r"ENS[A-Z]*G\d", group) else name) for name, group in named]
     unmatched = [sample for sample in matrix.samples if sample and sample not in known]
-    return Expression(phenotypes, [matrix.samples[at] for at in matched], values, unmatched)
+    return Expression(phenotypes, samples, values, unmatched)
 
 
 def read_covariates(path: Path, samples: Sequence[str]) -> np.ndarray:
@@ -113,7 +116,8 @@ def read_covariates(path: Path, samples: Sequence[str]) -> np.ndarray:
     labels = list(names[matrix.first :])
     if matrix.id_column is None:
         cells, labels = cells.T, list(rows.text(0))
-    place = {sample: at for at, sample in enumerate(matrix.samples)}
+    listed = matrix.samples if matrix.id_column is None else rows.text(matrix.id_column)
+    place = {sample: at for at, sample in enumerate(listed)}
     order = np.array([place.get(sample, -1) for sample in samples])
     columns = [np.where(order < 0, np.nan, 1.0)]
     for label, text in zip(labels, cells, strict=True):

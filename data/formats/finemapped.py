@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..errors import InputError
 from .text import open_bytes, read_rows
-from .variant_table import PLACE, Columns, find_columns, place_rows, read_variant_chunks, require
+from .variant_table import PLACE, Columns, find_columns, in_a_set, place_rows, read_variant_chunks, require
 
 _ROLES = PLACE | {
     "pip": ("pip", "prob", "posterior_prob", "posteriorprob", "posterior", "pp", "prob1"),
@@ -19,8 +19,8 @@ _ROLES = PLACE | {
     "gene_id": ("gene_id",),
     "region": ("region", "locus"),
     "low_purity": ("low_purity",),
+    "trait": ("trait", "disease"),
 }
-_NO_SET = ["", "-1", "0", "NA", "na", "nan", "None", "."]
 
 
 def finemapped_columns(path: Path, chosen: Mapping[str, str]) -> Columns:
@@ -37,7 +37,7 @@ def usual_build(columns: Columns) -> str | None:
 
 
 def read_finemapped(paths: Sequence[Path], chosen: Mapping[str, str]) -> pd.DataFrame:
-    """One row for each variant and set: its place, `pip`, `set` (empty if in none), `gene` and `gene_id`."""
+    """One row for each variant and set: its place, `pip`, `set` (empty if in none), `gene`, `gene_id` and `trait`."""
     files = [finemapped_columns(path, chosen) for path in paths]
     tables = [table for columns in files if not _is_cred(columns) for table in _read_table(columns)]
     creds = [columns for columns in files if _is_cred(columns)]
@@ -58,11 +58,26 @@ def _read_table(columns: Columns) -> list[pd.DataFrame]:
         pip = rows.numbers(roles["pip"])
         rows.require(~((pip < 0) | (pip > 1.001)), roles["pip"], "is not a probability. Give PIPs from 0 to 1")
         text = {role: rows.text(roles[role]) if role in roles else np.full(len(rows), "", object) for role in _ROLES}
-        in_set = ~np.isin(text["set"], _NO_SET) & ~np.isin(text["low_purity"], ["1", "True", "TRUE", "true"])
-        # Set labels start again in each file and region.
-        label = np.where(in_set, f"{columns.layout.path} " + text["region"] + " " + text["set"], "")
+        in_set = in_a_set(text["set"]) & ~np.isin(text["low_purity"], ["1", "True", "TRUE", "true"])
+        # Set labels start again in each file, region, gene and chromosome.
+        label = np.where(
+            in_set,
+            f"{columns.layout.path} "
+            + text["region"]
+            + " "
+            + text["gene"]
+            + " "
+            + table.chrom.to_numpy(object)
+            + " "
+            + text["set"],
+            "",
+        )
         name = text["rsid" if "rsid" in roles else "id"]
-        tables.append(table.assign(pip=pip, set=label, gene=text["gene"], gene_id=text["gene_id"], name=name).dropna())
+        tables.append(
+            table.assign(
+                pip=pip, set=label, gene=text["gene"], gene_id=text["gene_id"], trait=text["trait"], name=name
+            ).dropna()
+        )
     return tables
 
 
@@ -84,5 +99,5 @@ def _read_cred(columns: Columns) -> list[pd.DataFrame]:
             names = rows.text(at)[~np.isnan(pip)]
             members = place_rows({"id": pa.array(names, pa.string())})
             label = f"{columns.layout.path} {name}"
-            sets.append(members.assign(pip=pip[~np.isnan(pip)], set=label, gene="", gene_id="", name=names))
+            sets.append(members.assign(pip=pip[~np.isnan(pip)], set=label, gene="", gene_id="", trait="", name=names))
     return sets

@@ -103,7 +103,10 @@ def _read_bed(layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
     text = [rows.text(column) for column in range(width)]
     ids = next((column for column in text[3:] if re.match(r"(?i)ENS[A-Z]*G\d", column[0])), text[3])
     symbol, biotype = layout.find("symbol", "gene_name", "gene_symbol"), layout.find("gene_type", "biotype")
-    stranded = next((column for column in text[4:] if {"+", "-"} & set(column) and {*column} <= {*"+-."}), ".")
+    strands = {"+": "+", "-": "-", ".": ".", "1": "+", "-1": "-"}
+    stranded = next(
+        ([strands[s] for s in c] for c in text[4:] if {*c} <= strands.keys() and {*c} & {"+", "-", "-1"}), "."
+    )
     genes = pd.DataFrame(
         {
             "gene": [gene_id(i if i not in ("", ".", "NA") else name) for i, name in zip(ids, text[3], strict=True)],
@@ -117,6 +120,9 @@ def _read_bed(layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
     )
     rows.require(genes.end.to_numpy() >= genes.start.to_numpy() - 1, 2, "lies before the start. Swap the two columns")
     genes["start"] = np.minimum(genes.start, genes.end)
+    # One name can be many genes far apart, as Y_RNA is.
+    is_apart = (genes.start - genes.groupby(["gene", "chrom"]).start.transform("first")).abs() > 3_000_000
+    genes["gene"] = genes.gene.where(~is_apart, genes.gene + "@" + genes.start.astype(str))
     parts = []
     if width >= 12 and all(re.fullmatch(r"[\d,]+", field) for column in text[10:12] for field in column):  # BED12
         thick = zip(rows.positions(6) + 1, rows.positions(7), strict=True)

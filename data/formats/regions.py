@@ -15,9 +15,9 @@ POS = ("pos", "position", "bp", "base_pair_location")
 
 
 def read_regions(path: Path) -> pd.DataFrame:
-    """`chrom`, `start` and `end`. A file with no header or with .bed in its name counts from 0, and any other from 1."""
+    """`chrom`, `start` and `end`. A file with no header, or named .bed, counts from 0, and any other from 1."""
     layout = read_layout(path, known=CHROM + START + END + POS)
-    if parse_region(layout.names[0]) or layout.find("region", "locus") == 0 and layout.find(*CHROM) is None:
+    if parse_region(layout.names[0]) or (layout.find("region", "locus") == 0 and layout.find(*CHROM) is None):
         rows = read_rows(layout.headerless() if parse_region(layout.names[0]) else layout, [0])
         regions = [parse_region(text) for text in rows.text(0)]
         rows.require(pd.notna(pd.Series(regions)).to_numpy(), 0, "is not a region. Write it like 22:1000-2000")

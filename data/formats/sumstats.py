@@ -41,7 +41,7 @@ def recognise_section(section: Trait, path: Path) -> Recognised:
 
 
 class Sumstats:
-    """Reading happens on creation, and stops there on any fault of the whole file. Then draw `kept`, then `set_aside`."""
+    """It reads on creation, and stops there on any fault of the whole file. Then draw `kept`, then `set_aside`."""
 
     def __init__(
         self,
@@ -134,7 +134,7 @@ class Sumstats:
             parsed.reject(values["pos"] > lengths[values["chrom"]], codes.BEYOND_END)
             parsed.reject(((values["chrom"] < 0) | (values["pos"] == 0)) & (values["rs"] == 0), codes.UNPLACED)
             some = np.flatnonzero(parsed.reason == codes.KEPT)[:: max(1, len(rows) // 2000)]
-            samples.append({name: values[name][some] for name in ("beta", "size", "neg_log10_p", "eaf", "stated")})
+            samples.append({name: values[name][some] for name in ("beta", "z", "size", "neg_log10_p", "eaf", "stated")})
             if found.is_of_genes and not self.by_gene and found.format.key != "generic":
                 genes.update(
                     rows.columns[found.roles.get("phenotype", found.roles.get("gene", 0))].unique().to_pylist()[:5]
@@ -217,12 +217,17 @@ class Sumstats:
         rs, given = table["rs"].to_numpy(), table["pos"].to_numpy()
         found = _find_rsids(rsids, set(rs.tolist()), self.build).reindex(rs)
         chrom, pos = found.chrom.fillna(-1).to_numpy(np.int8), found.pos.fillna(0).to_numpy(np.int32)
-        compared = (given > 0) & (pos > 0)
-        if not self.chain and compared.sum() >= 20 and np.mean(np.abs(given - pos)[compared] > 1) > 0.5:
-            row = int(np.argmax(compared & (given != pos)))
+        compared = np.flatnonzero((given > 0) & (pos > 0))
+        stated = given[compared]
+        if self.chain:
+            stated = lift_positions(np.array(CHROMS, object)[chrom[compared]], stated, self.chain)[0]
+        if len(compared) >= 20 and np.mean(differs := np.abs(stated - pos[compared]) > 1) > 0.5:
+            row = compared[np.argmax(differs)]
             raise InputError(
-                f"{self.section.file[0]}: its positions are not on {self.build}: rs{rs[row]} is at {given[row]} here and "
-                f"at {pos[row]} in the reference. Set its `build`."
+                f"{self.section.file[0]}: rs{rs[row]} is at {stated[np.argmax(differs)]} "
+                f"here{' once lifted' * bool(self.chain)} "
+                f"and at {pos[row]} in `rsids`, and most rows differ so. Check its `build`, and that "
+                f"`rsids` is on {self.build}."
             )
         self.repairs["placed by rsID"] += int((pos > 0).sum())
         table = _with(table, chrom=pa.array(chrom), pos=pa.array(pos))

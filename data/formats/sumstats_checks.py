@@ -66,6 +66,12 @@ def check_statistics(found: Recognised, sample: dict[str, np.ndarray]) -> None:
             f'{path}: "{name}" is always positive and centred on 1, as odds ratios are. If they are, set '
             f'columns = {{ odds_ratio = "{name}" }}.'
         )
+    signs = np.sign(sample["beta"] * sample["z"])
+    if (signs < 0).sum() > 0.02 * (signs > 0).sum():
+        raise InputError(
+            f'{path}: "{found.names[found.roles["z"]]}" and the effect differ in sign, so one of them is not of the '
+            "effect allele. Remove that column."
+        )
     usable = sample["stated"] & (sample["neg_log10_p"] > 0.3) & (sample["neg_log10_p"] < 10)
     if usable.sum() >= 20:
         ratio = np.median(sample["size"][usable] / z_from_nlp(sample["neg_log10_p"][usable]))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import InputError, did_you_mean, examples
-from .text import Layout, fold, read_layout
+from .text import Layout, fold, read_chunks, read_layout
 
 # What a column can be, and the names that say so in any file.
 ROLES = {
@@ -50,56 +50,155 @@ class Format:
     build: str | None = None  # the build that its publisher uses
     linear: bool = False  # effects are on a linear scale even for a binary trait
     mitochondrion_is_25: bool = False
+    counts_alt: bool = False  # it has no alleles: effects are of the genotype file's ALT
 
 
 FORMATS = [
-    Format("gwas_vcf", "GWAS-VCF", "chrom pos id ref alt qual filter info format",
-           "effect_allele=alt other_allele=ref beta=es se=se z=ez neg_log10_p=lp eaf=af n=ns|ss"),
-    Format("gwas_catalog_harmonised", "GWAS Catalog, harmonised before 2023", "hm_chrom hm_pos hm_effect_allele hm_other_allele",
-           "chrom=hm_chrom pos=hm_pos id= rsid=hm_rsid effect_allele=hm_effect_allele other_allele=hm_other_allele "
-           "beta=hm_beta odds_ratio=hm_odds_ratio ci_lower=hm_ci_lower ci_upper=hm_ci_upper z= "
-           "eaf=hm_effect_allele_frequency", build="GRCh38", mitochondrion_is_25=True),
-    Format("gwas_ssf", "GWAS-SSF", "chromosome base_pair_location effect_allele other_allele", "",
-           mitochondrion_is_25=True),
-    Format("plink2", "PLINK 2", "chrom pos id ref alt a1 test obs_ct",
-           "effect_allele=a1 other_allele=omitted ref=ref alt=alt eaf=a1_freq n=obs_ct test=test"),
-    Format("plink1_assoc", "PLINK 1.9 .assoc", "chr snp bp a1 f_a f_u a2 chisq p or", "effect_allele=a1 other_allele=a2 eaf=f_u"),
-    Format("plink1", "PLINK 1.9 .linear or .logistic", "chr snp bp a1 test nmiss beta|or stat p",
-           "effect_allele=a1 other_allele=a2 z=stat n=nmiss test=test"),
-    Format("regenie", "REGENIE", "chrom genpos id allele0 allele1 test beta se chisq log10p",
-           "pos=genpos effect_allele=allele1 other_allele=allele0 eaf=a1freq test=test failure=extra"),
-    Format("saige", "SAIGE", "chr pos markerid|snpid allele1 allele2 ac_allele2 af_allele2 beta se tstat p_value",
-           "effect_allele=allele2 other_allele=allele1 eaf=af_allele2 z="),
-    Format("bolt", "BOLT-LMM", "snp chr bp genpos allele1 allele0 a1freq beta se p_bolt_lmm_inf|p_bolt_lmm|p_linreg",
-           "effect_allele=allele1 other_allele=allele0 eaf=a1freq p=p_bolt_lmm|p_bolt_lmm_inf|p_linreg", linear=True),
-    Format("metal", "METAL", "markername allele1 allele2 effect|zscore p_value|log(p) direction",
-           "effect_allele=allele1 other_allele=allele2 eaf=freq1 neg_log10_p=log(p) n=n|totalsamplesize|weight"),
-    Format("fastgwa_binary", "fastGWA-GLMM", "chr snp pos a1 a2 n af1 t se_t p_nospa beta se p",
-           "effect_allele=a1 other_allele=a2 eaf=af1"),
-    Format("fastgwa", "fastGWA", "chr snp pos a1 a2 n af1 beta se p", "effect_allele=a1 other_allele=a2 eaf=af1", linear=True),
+    Format(
+        "gwas_vcf",
+        "GWAS-VCF",
+        "chrom pos id ref alt qual filter info format",
+        "effect_allele=alt other_allele=ref beta=es se=se z=ez neg_log10_p=lp eaf=af n=ns|ss",
+    ),
+    Format(
+        "gwas_catalog_harmonised",
+        "GWAS Catalog, harmonised before 2023",
+        ("hm_chrom hm_pos hm_effect_allele hm_other_allele"),
+        "chrom=hm_chrom pos=hm_pos id= rsid=hm_rsid effect_allele=hm_effect_allele other_allele=hm_other_allele "
+        "beta=hm_beta odds_ratio=hm_odds_ratio ci_lower=hm_ci_lower ci_upper=hm_ci_upper z= "
+        "eaf=hm_effect_allele_frequency",
+        build="GRCh38",
+        mitochondrion_is_25=True,
+    ),
+    Format(
+        "gwas_ssf", "GWAS-SSF", "chromosome base_pair_location effect_allele other_allele", "", mitochondrion_is_25=True
+    ),
+    Format(
+        "plink2",
+        "PLINK 2",
+        "chrom pos id ref alt a1 test obs_ct",
+        "effect_allele=a1 other_allele=omitted ref=ref alt=alt eaf=a1_freq n=obs_ct test=test",
+    ),
+    Format(
+        "plink1_assoc",
+        "PLINK 1.9 .assoc",
+        "chr snp bp a1 f_a f_u a2 chisq p or",
+        "effect_allele=a1 other_allele=a2 eaf=f_u",
+    ),
+    Format(
+        "plink1",
+        "PLINK 1.9 .linear or .logistic",
+        "chr snp bp a1 test nmiss beta|or stat p",
+        "effect_allele=a1 other_allele=a2 z=stat n=nmiss test=test",
+    ),
+    Format(
+        "regenie",
+        "REGENIE",
+        "chrom genpos id allele0 allele1 test beta se chisq log10p",
+        "pos=genpos effect_allele=allele1 other_allele=allele0 eaf=a1freq test=test failure=extra",
+    ),
+    Format(
+        "saige",
+        "SAIGE",
+        "chr pos markerid|snpid allele1 allele2 ac_allele2 af_allele2 beta se tstat p_value",
+        "effect_allele=allele2 other_allele=allele1 eaf=af_allele2 z=",
+    ),
+    Format(
+        "bolt",
+        "BOLT-LMM",
+        "snp chr bp genpos allele1 allele0 a1freq beta se p_bolt_lmm_inf|p_bolt_lmm|p_linreg",
+        "effect_allele=allele1 other_allele=allele0 eaf=a1freq p=p_bolt_lmm|p_bolt_lmm_inf|p_linreg",
+        linear=True,
+    ),
+    Format(
+        "metal",
+        "METAL",
+        "markername allele1 allele2 effect|zscore p_value|log(p) direction",
+        "effect_allele=allele1 other_allele=allele2 eaf=freq1 neg_log10_p=log(p) n=n|totalsamplesize|weight",
+    ),
+    Format(
+        "fastgwa_binary",
+        "fastGWA-GLMM",
+        "chr snp pos a1 a2 n af1 t se_t p_nospa beta se p",
+        "effect_allele=a1 other_allele=a2 eaf=af1",
+    ),
+    Format(
+        "fastgwa",
+        "fastGWA",
+        "chr snp pos a1 a2 n af1 beta se p",
+        "effect_allele=a1 other_allele=a2 eaf=af1",
+        linear=True,
+    ),
     Format("gcta", "GCTA .ma", "snp a1 a2 freq b se p n", "effect_allele=a1 other_allele=a2 eaf=freq"),
-    Format("snptest", "SNPTEST", "rsid allelea|allele_a alleleb|allele_b *frequentist_add*pvalue",
-           "id=alternate_ids|id effect_allele=alleleb|allele_b other_allele=allelea|allele_a "
-           "p=*frequentist_add*pvalue beta=*frequentist_add*beta_1* se=*frequentist_add*se_1 maf=all_maf n=all_total "
-           "cases=cases_total controls=controls_total"),
-    Format("daner", "PGC daner", "chr snp bp a1 a2 frq_a_* frq_u_* or se p", "effect_allele=a1 other_allele=a2 eaf=frq_u_*"),
-    Format("finngen", "FinnGen", "chrom pos ref alt rsids pval beta sebeta",
-           "effect_allele=alt other_allele=ref eaf=af_alt", build="GRCh38"),
-    Format("neale", "Neale lab UK Biobank", "variant minor_allele minor_af n_complete_samples ac ytx beta se tstat pval",
-           "effect_allele=variant n=n_complete_samples allele_count=ac", build="GRCh37", linear=True),
-    Format("pan_ukb", "Pan-UK Biobank", "chr pos ref alt beta_* se_* neglog10_pval_*|pval_* low_confidence_*|*_meta",
-           "effect_allele=alt other_allele=ref beta=beta_{} se=se_{} neg_log10_p=neglog10_pval_{} ln_p=pval_{} "
-           "eaf=af_{}|af_controls_{}", build="GRCh37"),
-    Format("eqtl_catalogue", "eQTL Catalogue", "molecular_trait_id chromosome position ref alt variant pvalue beta se",
-           "effect_allele=alt other_allele=ref allele_count=ac allele_number=an", build="GRCh38"),
-    Format("gtex", "GTEx", "gene_id variant_id tss_distance pval_nominal slope slope_se", "effect_allele=variant_id eaf=af"),
-    Format("tensorqtl", "tensorQTL", "phenotype_id variant_id start_distance|tss_distance pval_nominal slope slope_se",
-           "effect_allele=variant_id eaf=af"),
-    Format("eqtlgen", "eQTLGen", "pvalue snp snpchr snppos assessedallele otherallele zscore gene",
-           "chrom=snpchr pos=snppos effect_allele=assessedallele n=nrsamples", build="GRCh37"),
-    Format("qtltools", "QTLtools nominal", "phe_id var_id var_chr var_from nom_pval slope",
-           "phenotype=phe_id id=var_id rsid=var_id chrom=var_chr pos=var_from effect_allele=var_id p=nom_pval"),
-]  # fmt: skip
+    Format(
+        "snptest",
+        "SNPTEST",
+        "rsid allelea|allele_a alleleb|allele_b *frequentist_add*pvalue",
+        "id=alternate_ids|id effect_allele=alleleb|allele_b other_allele=allelea|allele_a "
+        "p=*frequentist_add*pvalue beta=*frequentist_add*beta_1* se=*frequentist_add*se_1 maf=all_maf n=all_total "
+        "cases=cases_total controls=controls_total",
+    ),
+    Format(
+        "daner", "PGC daner", "chr snp bp a1 a2 frq_a_* frq_u_* or se p", "effect_allele=a1 other_allele=a2 eaf=frq_u_*"
+    ),
+    Format(
+        "finngen",
+        "FinnGen",
+        "chrom pos ref alt rsids pval beta sebeta",
+        "effect_allele=alt other_allele=ref eaf=af_alt",
+        build="GRCh38",
+    ),
+    Format(
+        "neale",
+        "Neale lab UK Biobank",
+        ("variant minor_allele minor_af n_complete_samples ac ytx beta se tstat pval"),
+        ("effect_allele=variant n=n_complete_samples allele_count=ac doubt=low_confidence_variant"),
+        build="GRCh37",
+        linear=True,
+    ),
+    Format(
+        "pan_ukb",
+        "Pan-UK Biobank",
+        "chr pos ref alt beta_* se_* neglog10_pval_*|pval_* low_confidence_*|*_meta",
+        "effect_allele=alt other_allele=ref beta=beta_{} se=se_{} neg_log10_p=neglog10_pval_{} ln_p=pval_{} "
+        "eaf=af_{}|af_controls_{} doubt=low_confidence_{}",
+        build="GRCh37",
+    ),
+    Format(
+        "eqtl_catalogue",
+        "eQTL Catalogue",
+        "molecular_trait_id chromosome position ref alt variant pvalue beta se",
+        "effect_allele=alt other_allele=ref allele_count=ac allele_number=an",
+        build="GRCh38",
+    ),
+    Format(
+        "gtex",
+        "GTEx",
+        ("gene_id variant_id tss_distance pval_nominal slope slope_se"),
+        "effect_allele=variant_id eaf=af",
+    ),
+    Format(
+        "tensorqtl",
+        "tensorQTL",
+        "phenotype_id variant_id start_distance|tss_distance pval_nominal slope slope_se",
+        "effect_allele=variant_id eaf=af",
+        counts_alt=True,
+    ),
+    Format(
+        "eqtlgen",
+        "eQTLGen",
+        "pvalue snp snpchr snppos assessedallele otherallele zscore gene",
+        "chrom=snpchr pos=snppos effect_allele=assessedallele n=nrsamples",
+        build="GRCh37",
+    ),
+    Format(
+        "qtltools",
+        "QTLtools nominal",
+        "phe_id var_id var_chr var_from nom_pval slope",
+        ("phenotype=phe_id id=var_id rsid=var_id chrom=var_chr pos=var_from effect_allele=var_id p=nom_pval"),
+        counts_alt=True,
+    ),
+]
 GENERIC = Format("generic", "Common column names", "", "")
 # Tables that are easily taken for summary statistics.
 NOT_SUMSTATS = {
@@ -139,7 +238,8 @@ class Recognised:
         if not self.signed:
             return None
         name = self.names[self.roles["effect_allele"]]
-        return f"the last allele of {name}" if self.alleles_in_id else name
+        otherwise = " (if it has none, ALT of an `in_sample` panel)" * self.format.counts_alt
+        return f"the last allele of {name}{otherwise}" if self.alleles_in_id else name
 
     @property
     def is_of_genes(self) -> bool:
@@ -152,7 +252,15 @@ class Recognised:
     @property
     def description(self) -> str:
         how = "by its column names" if self.format is GENERIC else f"as {self.format.label}"
-        return f"read {how}; " + (f"the effect allele is {self.effect_column}." if self.signed else "it is unsigned.")
+        effect = next(
+            (self.names[self.roles[role]] for role in ("beta", "odds_ratio", "z") if role in self.roles), None
+        )
+        sign = (
+            f"the effect allele is {self.effect_column}, and its effect {effect}."
+            if self.signed and effect
+            else "it is unsigned."
+        )
+        return f"read {how}; {sign}"
 
     @property
     def header_counts(self) -> tuple[int, int] | None:
@@ -168,7 +276,7 @@ def recognise(
     columns = columns or {}
     layout = _name_positional(read_layout(path, known={*_KNOWN, *columns.values()}), format)
     names = [fold(name) for name in layout.names]
-    if layout.short_header:  # R's row names, or a column added at the end: each shifts the alleles another way
+    if layout.short_header and not _has_row_numbers(layout):  # a nameless last column would shift the alleles
         raise InputError(f"{path}: its header has one name fewer than its rows have fields. Name every column.")
     for signature, what in NOT_SUMSTATS.items():
         if not columns and _has(names, signature):
@@ -197,6 +305,8 @@ def recognise(
     elif "other_allele" not in roles or not signed:
         roles |= _allele_pair(layout, names, roles)
     found = Recognised(layout, row, roles, signed, trait_column)
+    if "effect_allele" in columns and not columns.keys() & {"beta", "odds_ratio"}:
+        _require_matching_effect(found, names)
     _require_enough(found)
     return found
 
@@ -210,6 +320,16 @@ def _name_positional(layout: Layout, format: str | None) -> Layout:
     if format == "gcta" and len(first) == 8:
         return replace(layout, names=("SNP", "A1", "A2", "freq", "b", "se", "p", "N"))
     return layout
+
+
+def _has_row_numbers(layout: Layout) -> bool:
+    """Whether the first column is what R's write.table adds."""
+    first = next(read_chunks(layout, [0], ragged_ok=True)).text(0)[:200]
+    return (
+        len(set(first)) == len(first) > 25
+        and all(field.isdigit() for field in first)
+        and layout.find(*ROLES["pos"].split()) != 1
+    )
 
 
 def _find(names: list[str], pattern: str) -> int | None:
@@ -272,6 +392,17 @@ def _allele_pair(layout: Layout, names: list[str], roles: dict[str, int]) -> dic
             "pass --column effect_allele=NAME."
         )
     return {"effect_allele": pairs[0][1], "other_allele": pairs[0][0]} if pairs else {}
+
+
+def _require_matching_effect(found: Recognised, names: list[str]) -> None:
+    """Harmonised files keep the original effect beside their own, and the two differ in sign."""
+    prefix = names[found.roles["effect_allele"]].partition("_")[0]
+    for at in (found.roles[role] for role in ("beta", "odds_ratio") if role in found.roles):
+        if (twin := f"{prefix}_{names[at]}") in names:
+            raise InputError(
+                f'{found.layout.path}: it has both "{found.names[at]}" and "{found.names[names.index(twin)]}". '
+                'Name the one that goes with the effect allele, as columns = { beta = "NAME" }.'
+            )
 
 
 def _require_enough(found: Recognised) -> None:

@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..errors import InputError
 from ..genome import CHROMS, normalise_chrom
 from ..pvalues import LN10, nlp_from_z, z_from_nlp
+from ..variants import PANEL_ALT
 from .sumstats_formats import VCF_FIELDS, Recognised
 from .text import MISSING, Rows, is_position, map_distinct, parse_numbers, plain_numbers
 from .variant_ids import parse_ids, rs_numbers
@@ -19,7 +21,7 @@ REASONS = (
     "",
     "the wrong number of fields",
     "not the additive test",
-    "the test failed",
+    "the test failed, or its publisher marks it low-confidence",
     "no position, and no rsID that could be placed",
     "a position that is not a whole number",
     "not on a standard chromosome",
@@ -68,6 +70,8 @@ def parse_rows(rows: Rows, found: Recognised, *, chrom: str | None, by_gene: boo
         parsed.reject(~additive, NOT_ADDITIVE)
     if "failure" in text:
         parsed.reject(map_distinct(text["failure"], lambda note: "TEST_FAIL" in note, bool), TEST_FAILED)
+    if "doubt" in text:
+        parsed.reject(map_distinct(text["doubt"], lambda mark: mark.lower() == "true", bool), TEST_FAILED)
     _add_variants(parsed, text, found, chrom)
     _add_statistics(parsed, text, signed=found.signed)
     if by_gene:
@@ -114,11 +118,15 @@ def _add_variants(parsed: Parsed, text: dict[str, pa.Array], found: Recognised, 
     coded = has_alleles and any(pc.any(pc.is_in(a, pa.array(["I", "D", "-"]))).as_py() for a in alleles)
     incomplete = not has_place or not has_alleles or coded or alleles[1].null_count == size
     ids = parse_ids(text["id"]) if "id" in text and incomplete else None
+    if "id" in text:
+        parsed.id_builds = {build.lower() for build in parse_ids(text["id"][:100])["build"].drop_null().to_pylist()}
     if ids:
-        parsed.id_builds = {build.lower() for build in ids["build"].drop_null().unique().to_pylist()}
         alleles = (
             _alleles_from_ids(alleles, ids) if has_alleles else [pc.ascii_upper(ids[k]) for k in ("last", "first")]
         )
+
+    if found.format.counts_alt and found.alleles_in_id:
+        alleles[0] = alleles[0].fill_null(PANEL_ALT)
 
     def code(name: str) -> int:
         bare = normalise_chrom("MT" if found.format.mitochondrion_is_25 and name == "25" else name)
@@ -126,6 +134,15 @@ def _add_variants(parsed: Parsed, text: dict[str, pa.Array], found: Recognised, 
 
     chroms = map_distinct(text["chrom"], code, np.int8) if "chrom" in text else np.full(size, -1, np.int8)
     pos, unreadable = parse_numbers(text["pos"], whole=True) if "pos" in text else (np.full(size, np.nan), False)
+    if (
+        "pos" in text
+        and size >= 20
+        and (pos[:1000] % 1000 == 0).mean() > 0.2
+        and any("e+" in p.lower() for p in text["pos"][:1000].to_pylist())
+    ):
+        raise InputError(
+            f"{found.layout.path}: a spreadsheet has rounded its positions, as in 2.01E+07. Use the original file."
+        )
     if ids:
         chroms = np.where(chroms == -1, map_distinct(ids["chrom"].fill_null(""), code, np.int8), chroms)
         pos = np.where(np.isnan(pos), parse_numbers(ids["pos"].fill_null(""))[0], pos)
@@ -196,11 +213,15 @@ def _add_statistics(parsed: Parsed, text: dict[str, pa.Array], *, signed: bool) 
             parsed.repairs[f"an unreadable {role} left empty"] += int(unreadable.sum())
         return values if role.endswith("_p") else np.where(np.isinf(values), np.nan, values)
 
+    at_floor = np.zeros(len(unknown), bool)
     nlp = np.abs(read("neg_log10_p"))  # METAL's is negative
     if "ln_p" in text:
         nlp = np.where(np.isnan(nlp), -read("ln_p") / LN10, nlp)
     if "p" in text and not np.isfinite(nlp).all():
         from_p, unreadable = nlp_from_text(text["p"])
+        if unreadable.any():  # such as <2.2e-16: a floor
+            at_floor = pc.starts_with(text["p"], "<").to_numpy(zero_copy_only=False)
+            from_p, unreadable = nlp_from_text(pc.utf8_ltrim(text["p"], "< "))
         parsed.reject(unreadable & np.isnan(nlp), NOT_A_NUMBER)
         nlp = np.where(np.isnan(nlp), from_p, nlp)
     parsed.reject(nlp < -1e-6, BAD_P)
@@ -212,12 +233,13 @@ def _add_statistics(parsed: Parsed, text: dict[str, pa.Array], *, signed: bool) 
             beta = np.where(np.isnan(beta), np.log(odds), beta)
         if {"ci_lower", "ci_upper"} <= text.keys() and np.isnan(se).any():
             lower, upper = read("ci_lower", vital=False), read("ci_upper", vital=False)
-            is_ratio = "odds_ratio" in text and ~((lower <= beta) & (beta <= upper))
+            is_ratio = "odds_ratio" in text and not (lower < 0).any()
             se = np.where(np.isnan(se), np.where(is_ratio, np.log(upper / lower), upper - lower) / 3.919928, se)
         parsed.repairs["a standard error of zero or less left empty"] += int((se <= 0).sum())
         se = np.where((se > 0) & np.isfinite(se), se, np.nan)
         # An effect rounded to zero beside a small p has lost its sign.
         z = np.where(np.isnan(z) & ~((beta == 0) & (nlp > 0.5)), beta / se, z)
+        nlp = np.where(at_floor & ~np.isnan(z), np.inf, nlp)
         parsed.columns["stated"] = ~np.isnan(z) & np.isfinite(nlp)
         if (rows := np.isnan(z) & np.isfinite(nlp) & (np.abs(beta) > 0)).any():
             z[rows] = np.sign(beta[rows]) * z_from_nlp(nlp[rows].clip(0))

@@ -18,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet
 from xopen import xopen
 
 from ..errors import InputError
@@ -55,7 +56,7 @@ class Layout:
     """Where a file's table starts and how it is cut."""
 
     path: Path
-    separator: str  # a space stands for any run of white space
+    separator: str  # a space stands for any run of white space, and none for Parquet
     names: tuple[str, ...]  # the header, or the first row when there is none
     skip: int  # lines before the first row of data
     preamble: tuple[str, ...]
@@ -123,6 +124,8 @@ def read_layout(path: Path, *, known: Collection[str] = ()) -> Layout:
     """Find the separator and the header. `known` are column names that mark a header out from a title."""
     preamble, sample = [], []
     with open_bytes(path) as stream:
+        if path.suffix.lower() == ".parquet":
+            return Layout(path, "", tuple(_open_parquet(path).schema_arrow.names), 0, ())
         for number, raw in enumerate(islice(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1_000_000), 1):
             _check_length(path, len(raw))
             line = raw.decode("utf-8-sig").rstrip("\r\n")
@@ -139,12 +142,14 @@ def read_layout(path: Path, *, known: Collection[str] = ()) -> Layout:
     separator, width = _separator([line for _, line in sample[len(sample) // 2 :]])
     folded = {fold(name) for name in known}
     rows = [(number, _split(line, separator)) for number, line in sample]
-    headers = (row for row in rows[:30] if folded and sum(fold(field) in folded for field in row[1][:200]) >= 2)
+    headers = (row for row in rows[:30] if folded and len(folded.intersection(map(fold, row[1][:200]))) >= 2)
     named = list(islice(headers, 1))
     for place, (number, fields) in enumerate(named or rows):
         filled = sum(map(bool, fields))
         is_comment = fields[0].startswith("#") and place + 1 < len(rows) and rows[place + 1][1][0].startswith("#")
         if named or (not is_comment and len(fields) >= width - 1 and filled >= max(min(2, width - 1), width / 2)):
+            if len(fields) == width - 1 and not any(row[-1] for _, row in rows[place + 1 :] if len(row) == width):
+                fields = [*fields, ""]  # only the rows end in a separator
             if is_short := len(fields) == width - 1:
                 following = rows[place + 1][1][1:] if place + 1 < len(rows) else []
                 if not named and not any(re.match(NUMBER, field) for field in following):
@@ -160,6 +165,11 @@ def read_chunks(layout: Layout, columns: Sequence[int] | None = None, *, ragged_
     """Stream the table. Blank rows, comments and repeats of the header are passed over."""
     wanted = sorted(set(range(len(layout.names)) if columns is None else columns))
     line = layout.skip + 1
+    if not layout.separator:
+        for batch in _open_parquet(layout.path).iter_batches(100_000, columns=[layout.names[at] for at in wanted]):
+            fields = {at: batch[layout.names[at]].cast(pa.string()).fill_null("") for at in wanted}
+            yield Rows(layout, fields, np.arange(line, line := line + len(batch)), [])
+        return
     with open_bytes(layout.path) as stream:
         for _ in range(layout.skip):
             stream.readline()
@@ -228,6 +238,13 @@ def map_distinct(text: pa.Array, convert: Callable[[str], object], dtype: type =
     return np.array([convert(value) for value in encoded.dictionary.to_pylist()], dtype)[encoded.indices.to_numpy()]
 
 
+def _open_parquet(path: Path) -> pyarrow.parquet.ParquetFile:
+    try:
+        return pyarrow.parquet.ParquetFile(path)
+    except pa.ArrowInvalid:
+        raise InputError(f"{path}: the Parquet file is cut short or damaged. Copy it again.") from None
+
+
 def _floats(text: pa.Array) -> np.ndarray:
     return text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
 
@@ -290,16 +307,26 @@ def _parse_chunk(layout: Layout, chunk: bytes, wanted: list[int], first_line: in
         columns = {index: pc.utf8_trim_whitespace(column) for index, column in columns.items()}
     ragged = [(first_line + at, text) for at, text in skipped if text.strip(' \t,;"') and not text.startswith("#")]
     rows = Rows(layout, columns, lines, ragged)
-    filler = _matches_all(columns, dict.fromkeys(wanted, "")) | _matches_all(columns, dict(enumerate(layout.names)))
+    filler = _all_among(columns, {index: [""] for index in wanted})
+    spellings = [spelt for name in layout.names for spelt in (name, name.lower(), name.upper()) if name]
+    if (headers := _all_among(columns, dict.fromkeys(wanted, spellings))).any():
+        same = _all_among(columns, {at: [name, name.lower(), name.upper()] for at, name in enumerate(layout.names)})
+        if len(wanted) > 2 and (headers & ~same).any():
+            raise InputError(
+                f"{layout.path}, line {lines[headers & ~same][0]}: a second header has the columns in another order. "
+                "Give its rows as a file of their own."
+            )
+        filler |= same
     if 0 in columns:
         filler |= pc.starts_with(columns[0], "#").to_numpy(zero_copy_only=False)
     return rows.filter(~filler) if filler.any() else rows, count
 
 
-def _matches_all(columns: dict[int, pa.Array], values: dict[int, str]) -> np.ndarray:
+def _all_among(columns: dict[int, pa.Array], values: dict[int, list[str]]) -> np.ndarray:
+    """The rows whose every field is one of its column's values."""
     matches = np.ones(len(next(iter(columns.values()))), bool)
     for index, column in columns.items():
-        matches &= pc.equal(column, values[index]).to_numpy(zero_copy_only=False)
+        matches &= pc.is_in(column, pa.array(values[index], pa.string())).to_numpy(zero_copy_only=False)
         if not matches.any():
             break
     return matches

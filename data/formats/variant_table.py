@@ -84,6 +84,11 @@ def place_rows(text: Mapping[str, pa.Array]) -> pd.DataFrame:
     )
 
 
+def in_a_set(labels: np.ndarray) -> np.ndarray:
+    """Tools mark a variant outside every credible set with -1, 0 or nothing."""
+    return ~np.isin(labels, ["-1", "-1.0", "0", "0.0", *MISSING.to_pylist()])
+
+
 def lift_variants(table: pd.DataFrame, chain: Path | None) -> pd.DataFrame:
     """The table on the study's build. A row that does not lift keeps only its rsID."""
     if chain is None:

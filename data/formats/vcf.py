@@ -75,7 +75,7 @@ class Vcf:
             if path.suffix.lower() == ".bcf":
                 variants = pysam.VariantFile(str(path), index_filename=index)
                 self._fetch = lambda *region: (str(record).rstrip("\n") for record in variants.fetch(*region))
-                contigs = list(variants.index or [])
+                contigs = list(map(str, variants.index or []))
             else:
                 tabix = pysam.TabixFile(str(path), index=index, encoding="utf-8")
                 self._fetch = lambda *region: tabix.fetch(*region)

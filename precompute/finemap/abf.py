@@ -17,7 +17,7 @@ def shrinkage(se: np.ndarray, prior_sd: float) -> np.ndarray:
 
 
 def trait_sd(se: np.ndarray, maf: np.ndarray, n: np.ndarray) -> float:
-    """A quantitative trait's standard deviation, from the way se falls with frequency and sample size; NaN if unknown."""
+    """A quantitative trait's standard deviation, from how se falls with frequency and sample size; NaN if unknown."""
     precision, information = 1 / se**2, 2 * n * maf * (1 - maf)
     known = np.isfinite(precision * information)
     if not known.any():
@@ -28,7 +28,7 @@ def trait_sd(se: np.ndarray, maf: np.ndarray, n: np.ndarray) -> float:
 def summary_shrinkage(
     se: np.ndarray, maf: np.ndarray, n: np.ndarray, *, log_odds: bool, case_fraction: float | None = None
 ) -> np.ndarray:
-    """Each variant's shrinkage from the best that a file has: standard errors, else frequency and size, else nothing."""
+    """Each variant's shrinkage from the best that a file has: se, else frequency and size, else nothing."""
     with np.errstate(divide="ignore"):
         from_size = 1 / np.sqrt(2 * n * maf * (1 - maf) * (case_fraction * (1 - case_fraction) if case_fraction else 1))
     values = shrinkage(se, LOG_ODDS_SD if log_odds else QUANTITATIVE_SD * trait_sd(se, maf, n))

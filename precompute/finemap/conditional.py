@@ -126,7 +126,7 @@ def scan(model: Regression, given: Sequence[int] = ()) -> Scan:
 
 def forward_stepwise(model: Regression, marginal: Scan, *, threshold: float) -> tuple[list[Scan], Scan]:
     """One scan for each signal, whose peak is its lead, and the last scan, given them all."""
-    scans, current = [], marginal
+    scans, current = list[Scan](), marginal
     while len(scans) < MAX_SIGNALS and (peak := current.peak) is not None and current.nlp[peak] > -np.log10(threshold):
         scans.append(current)
         current = scan(model, (*current.given, peak))

@@ -23,7 +23,7 @@ def diagnose(z: np.ndarray, factor: np.ndarray, *, n: float | None) -> Diagnosis
 
     z = z * np.sqrt((n - 1) / (z * z + n - 2)) if n else z
     values, vectors = _eigen(factor)
-    scores = sum(z[at : at + _BLOCK] @ vectors[at : at + _BLOCK] for at in range(0, len(z), _BLOCK))
+    scores = z @ vectors
     outside, null_rank = max(z @ z - scores @ scores, 0), len(z) - len(values)
 
     def deviance(s: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .locus import Finemapped, Linked, Signal, add_susie, finemap
 
 MAX_S = 0.2  # about one locus in a hundred exceeds it with a panel of 358 people of the right ancestry
 MAX_FLIPS = 10
+STRETCH = 1_000_000
 MAX_VARIANTS = 60_000
 MIN_MARGINAL_NLP = 5
 MIN_ROBUST_Z = 4.0
@@ -22,6 +24,7 @@ MIN_ROBUST_Z = 4.0
 class Statistics:
     """A locus's marginal statistics, per copy of the panel's alternative allele. NaN is unknown."""
 
+    pos: np.ndarray
     marginal: Scan
     shrinkage: np.ndarray
     n: np.ndarray
@@ -55,22 +58,18 @@ def finemap_summary(
     if len(rows) > MAX_VARIANTS:
         why_no_ld = f"it has more than {MAX_VARIANTS:,} variants; cut it up with `loci`"
     elif has_signal and len(rows) > 1:
-        for attempt in range(MAX_FLIPS + 1):
-            found = diagnose(marginal.z[rows], factor, n=n)
-            s = found.s
-            expected[rows] = found.expected_z
-            # A small panel's noise grows with the peak, and passes for a flip in variants that are weak anyway.
-            noise = 1 if in_sample else np.sqrt(1 + np.nanmax(marginal.z**2) / panel_size)
-            gaps = np.abs(marginal.z[rows] - found.expected_z) * found.flipped
-            if gaps.max() < MIN_ROBUST_Z * noise or attempt == MAX_FLIPS:
-                break
-            # A flipped variant makes its neighbours look wrong too, so only the worst goes each time.
-            worst = np.argmax(gaps)
-            flipped[rows[worst]] = True
-            rows, factor = np.delete(rows, worst), np.delete(factor, worst, axis=0)
+        # A small panel's noise grows with the peak, and passes for a flip in variants that are weak anyway.
+        noise = 1 if in_sample else np.sqrt(1 + np.nanmax(marginal.z**2) / panel_size)
+        for part in _stretches(stats.pos[rows]):
+            own = rows[part]
+            fit, expected[own], flipped[own] = _diagnose(marginal.z[own], factor[part], n, MIN_ROBUST_Z * noise)
+            if marginal.nlp[own].max() >= min(-np.log10(threshold), marginal.nlp[rows].max()):
+                s = max(fit, s or 0)
+        if flipped.any():
+            rows, factor = rows[~flipped[rows]], factor[~flipped[rows]]
         if s is not None and s > MAX_S:
             flags["ld_mismatch"] = f"s = {s:.2f}; above {MAX_S} is a mismatch"
-        elif flipped.sum() == MAX_FLIPS:
+        elif flipped.sum() >= MAX_FLIPS:
             flags["ld_mismatch"] = f"{MAX_FLIPS} or more signs contradict the LD"
         model = summary_regression(marginal.z[rows], marginal.se[rows], factor, n=n, in_sample=in_sample)
         linked = Linked(rows, model, model.ld, n or UNKNOWN_DF, in_sample and n is not None)
@@ -85,6 +84,27 @@ def finemap_summary(
         else:
             _judge(result, linked, panel_size=None if in_sample else panel_size)
     return Checked(result, s, expected, flipped)
+
+
+def _stretches(pos: np.ndarray) -> list[slice]:
+    """A long locus in parts. Whole, it has more haplotypes than a panel has people, which would pass for a mismatch."""
+    cuts = np.linspace(pos[0], pos[-1] + 1, max(1, round(np.ptp(pos) / STRETCH)) + 1)
+    return [slice(start, end) for start, end in pairwise(np.searchsorted(pos, cuts)) if end > start]
+
+
+def _diagnose(
+    z: np.ndarray, factor: np.ndarray, n: float | None, min_gap: float
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """s once flipped variants are out, each variant's expected z, and which are flipped."""
+    expected, flipped = np.empty(len(z)), np.zeros(len(z), bool)
+    while True:
+        rest = np.flatnonzero(~flipped)
+        found = diagnose(z[rest], factor[rest], n=n)
+        expected[rest], gaps = found.expected_z, np.abs(z[rest] - found.expected_z) * found.flipped
+        if gaps.max() < min_gap or flipped.sum() == MAX_FLIPS or len(rest) <= 2:
+            return found.s if len(rest) > 1 else 0, expected, flipped
+        # A flipped variant makes its neighbours look wrong too, so only the worst goes each time.
+        flipped[rest[np.argmax(gaps)]] = True
 
 
 def _input_flags(stats: Statistics, rows: np.ndarray) -> dict[str, str]:

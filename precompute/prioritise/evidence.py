@@ -39,8 +39,9 @@ def judge(
         own = np.flatnonzero(is_qtl & (listed >= 0))
         hits, rows = np.append(hits[~is_qtl[hits]], own), np.append(rows[~is_qtl[hits]], listed[own])
     elif kind == "links":
-        covered &= ~is_qtl | members.gene.isin(track.gene).to_numpy()
-        keep = covered[hits] & (~is_qtl[hits] | (genes[hits] == track_genes[rows]) | (not same_gene))
+        is_tested = ~is_qtl | members.gene.isin(track.gene).to_numpy()
+        covered &= is_tested
+        keep = is_tested[hits] & (~is_qtl[hits] | (genes[hits] == track_genes[rows]) | (not same_gene))
         hits, rows = hits[keep], rows[keep]
     if regional:
         loci = members.drop_duplicates("locus")

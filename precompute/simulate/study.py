@@ -120,7 +120,8 @@ def _write(path: Path, table: pd.DataFrame) -> None:
         pybigtools.open(str(path), "w").write(lengths, table.itertuples(index=False, name=None))
     elif path.suffix == ".vcf":
         contigs = "".join(f"##contig=<ID={chrom}>\n" for chrom in table["#CHROM"].unique())
-        head = f'##fileformat=VCFv4.2\n##source=simulated\n{contigs}##FORMAT=<ID=GT,Number=1,Type=String,Description="Call">\n'
+        head = f"##fileformat=VCFv4.2\n##source=simulated\n{contigs}"
+        head += '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">\n'
         rows = [table.columns, *table.astype({"POS": str}).to_numpy().tolist()]
         path.write_text(head + "".join("\t".join(row) + "\n" for row in rows), "utf-8")
         pysam.tabix_index(str(path), preset="vcf", force=True)

@@ -34,7 +34,7 @@ def expression(
 
 
 def plant_gwas(chromosome: Chromosome, eqtls: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """A locus for each 1.5 Mb: one signal that is a gene's eQTL, and often a second that is no gene's. `effect` is z."""
+    """A locus for each 1.5 Mb: one signal that is a gene's eQTL, and often one that is no gene's. `effect` is z."""
     pos, planted = chromosome.variants.pos.to_numpy(), []
     for middle in np.arange(pos[0] + min(750_000, np.ptp(pos) // 2), pos[-1], 1_500_000) + rng.integers(
         -200_000, 200_000

@@ -10,7 +10,7 @@ from ...data.formats.genotypes import Genotypes, Panel
 from ...data.formats.ld_matrix import Matrices
 from ...data.genome import Region
 from ...data.ld import frequencies, ld_factor
-from ...data.variants import Variants
+from ...data.variants import PANEL_ALT, Variants, take
 
 MIN_MINOR_ALLELES = 5  # rarer than this, another cohort's LD is mostly noise
 
@@ -37,19 +37,21 @@ def read_reference(panel: Panel | Matrices | None, region: Region, *, in_sample:
     return Reference(block.variants, ld_factor(block.dosage, np.float32), frequencies(block.dosage), size, block)
 
 
-def align_rows(rows: pd.DataFrame, reference: Reference, *, forward: bool) -> pd.DataFrame:
+def align_rows(rows: pd.DataFrame, reference: Reference, *, forward: bool, in_sample: bool = False) -> pd.DataFrame:
     """The rows under their keys' alleles, sorted, with `panel_row` (-1 if none) and `outcome`."""
     identity = ["pos", "other_allele", "effect_allele"]
     which = rows.groupby(identity, dropna=False, sort=False).ngroup().to_numpy()
     distinct = rows.iloc[np.unique(which, return_index=True)[1]]
     other, effect = (distinct[name].to_numpy(object, na_value=None, copy=True) for name in identity[1:])
+    counts_alt = effect == PANEL_ALT
+    effect[counts_alt & (not in_sample)] = None  # another panel's ALT need not be the one that was counted
     panel, pos = reference.variants, distinct.pos.to_numpy(np.int64, copy=True)
     given = Variants(panel.chrom, pos, other, effect, np.full(len(pos), None))
     found = align(panel, given, eaf=distinct.eaf.to_numpy(float), panel_eaf=reference.eaf, forward=forward)
     matched, sign = found.rows >= 0, found.sign.copy()
     for at in np.flatnonzero(~matched):
         turn = bool(other[at] and effect[at] and other[at] > effect[at])
-        sign[at] = -1 if turn else 1
+        sign[at], effect[at] = (0, None) if counts_alt[at] else (-1 if turn else 1, effect[at])
         if turn:
             other[at], effect[at] = effect[at], other[at]
     hits = found.rows[matched]
@@ -69,7 +71,7 @@ def align_rows(rows: pd.DataFrame, reference: Reference, *, forward: bool) -> pd
 
 def variants_of(aligned: pd.DataFrame, reference: Reference) -> Variants:
     other, effect = (aligned[name].to_numpy(object, na_value=None) for name in ("other_allele", "effect_allele"))
-    from_panel = np.append(reference.variants.rsid, [None])[aligned.panel_row]  # type: ignore[list-item]
+    from_panel = take(reference.variants.rsid, aligned.panel_row.to_numpy())
     rsid = [
         name if np.isnan(rs) else f"rs{rs:.0f}" for rs, name in zip(aligned.rs.to_numpy(float), from_panel, strict=True)
     ]

@@ -100,7 +100,10 @@ def _features(
             table = table.assign(other_start=tss, other_end=tss)
     if kind == "links":
         own = table.get("other_start", pd.Series(0, table.index))
-        tss = own.where(own > 0, table.gene.map(lambda gene: (names.get(gene) or {}).get("tss"), na_action="ignore"))
+        modelled = table.gene.map(lambda gene: (names.get(gene) or {}).get("tss"), na_action="ignore").astype(float)
+        if len(gaps := (own - modelled)[own > 0].dropna().abs()) >= 20 and gaps.median() > 50_000:
+            raise InputError(f"{files[0]}: its genes are not where the gene models have them. Set its `build`.")
+        tss = own.where(own > 0, modelled)
         table = table.assign(other_start=tss.astype(float), other_end=tss.astype(float))
     if chain and len(table) < read / 2 and kind != "variants":
         raise InputError(
@@ -117,7 +120,10 @@ def _features(
     )
     out.row("tracks", track=section.name, kind="states" if is_states else kind, rows=len(table), tier=section.tier)
     counts = [("read", None, read), ("kept", None, len(table)), ("set aside", "could not be placed", read - placed)]
-    for what, reason, count in [*counts, ("set aside", "not chosen by `labels` or `min_score`", placed - len(table))]:
+    for what, reason, count in [
+        *counts,
+        ("set aside", "in no set, or not chosen by `labels` or `min_score`", placed - len(table)),
+    ]:
         if count:
             out.row("counts", name=section.name, kind=what, reason=reason, count=count)
 
@@ -127,7 +133,8 @@ def _check_build(table: pd.DataFrame, section: Annotation, build: str) -> None:
         beyond = table.get("end", table.get("pos")) > table.chrom.map(CHROM_LENGTHS[build]) + 1000
         if beyond.sum() > max(2, 0.0005 * len(table)):
             raise InputError(
-                f"{section.file[0]}: {beyond.sum():,} rows lie beyond the ends of {build}'s chromosomes. Set its `build`."
+                f"{section.file[0]}: {beyond.sum():,} rows lie beyond the ends of {build}'s chromosomes. "
+                "Set its `build`."
             )
 
 
@@ -166,6 +173,9 @@ def _selected(table: pd.DataFrame, section: Annotation, *, is_states: bool) -> p
             f"{section.file[0]}: chromatin states cover the whole genome, so as evidence they need `labels`. "
             f"It has {examples(sorted(table.label.unique()), 25)}."
         )
+    table = table[table.in_set] if "in_set" in table else table
+    if section.tier == "finemapped" and section.min_score is None and 0 < table.score.median() < 1e-3:
+        raise InputError(f"{section.file[0]}: most of its variants are very unlikely to be causal. Set `min_score`.")
     if section.labels:
         labels = table.label.astype("str").str.lower()
         if unknown := [label for label in section.labels if not labels.eq(label.lower()).any()]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...data import intervals
-from ...data.variants import Variants
+from ...data.variants import Variants, complement
 from ..finemap.abf import posterior
 from ..finemap.coloc import P12_ABF, P12_SUSIE, coloc
 from ..output import Output
@@ -54,7 +54,8 @@ def _evidence(folder: Path, loci: list[str]) -> dict[tuple[str, str], list[Evide
 
 
 def _colocalise(out: Output, *, locus: dict[str, Any], others: list[dict[str, Any]]) -> None:
-    variants, evidence = {}, {}
+    variants: dict[str, Variants] = {}
+    evidence: dict[tuple[str, str], list[Evidence]] = {}
     for folder in dict.fromkeys(entry["folder"] for entry in [locus, *others]):
         names = [entry["locus"] for entry in [locus, *others] if entry["folder"] == folder]
         variants |= {name: found.variants for name, found in locus_variants(folder, names).items()}
@@ -62,6 +63,7 @@ def _colocalise(out: Output, *, locus: dict[str, Any], others: list[dict[str, An
     ours = variants[locus["locus"]]
     for other in others:
         theirs, turned = variants[other["locus"]].match(ours)
+        turned = _without_doubtful_strands(ours, variants[other["locus"]], theirs, turned)
         pair = {"locus": locus["locus"], "trait": locus["trait"], "other_locus": other["locus"]}
         pair |= {f"other_{key}": other[key] for key in ("trait", "gene", "symbol")}
         for method, p12 in [("abf", P12_ABF), ("susie", P12_SUSIE), ("all_but_one", P12_ABF)]:
@@ -75,6 +77,15 @@ def _colocalise(out: Output, *, locus: dict[str, Any], others: list[dict[str, An
                 out.row(
                     "coloc", **pair, method=method, signal=a.signal or None, other_signal=b.signal or None, **result
                 )
+
+
+def _without_doubtful_strands(ours: Variants, others: Variants, rows: np.ndarray, turned: np.ndarray) -> np.ndarray:
+    """A/T and C/G variants match on either strand, so they give a direction only if the rest show one strand."""
+    is_palindrome = np.array(
+        [bool(a and b) and a == complement(b) for a, b in zip(ours.other, ours.effect, strict=True)]
+    )
+    telling = np.isin(ours.pos, others.pos) & ~is_palindrome
+    return turned if telling.sum() >= 10 and (rows[telling] >= 0).mean() > 0.95 else np.where(is_palindrome, 0, turned)
 
 
 def _test(

@@ -95,13 +95,13 @@ def record_locus(
             out.row("ld", locus=locus.id, r=pack_r(r[row][variants.key_order]), **place)
     for flag, detail in result.flags.items():
         out.row("flags", locus=locus.id, flag=flag, detail=detail)
-    method, top = result.first_method, _top(marginal)
-    shown = [signal for signal in result.of(method or "") if signal.trusted]
+    first, top = result.first_method, _top(marginal)
+    shown = [signal for signal in result.of(first or "") if signal.trusted]
     status, reason = ("ok", None) if result.signals else next(iter(result.fits.values()), ("not tested", "no method"))
     record_status(
         out, locus, status, reason, flags=";".join(sorted(result.flags)) or None, variants=len(variants),
         variant=variants.keys[top], rsid=variants.rsid[top], pos=variants.pos[top], neg_log10_p=marginal.nlp[top],
-        method=method, signals=len(shown), set_size=len(shown[0].members) if shown else None,
+        method=first, signals=len(shown), set_size=len(shown[0].members) if shown else None,
     )  # fmt: skip
 
 

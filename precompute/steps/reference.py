@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ...data.errors import InputError
 from ...data.formats import genotypes
 from ...data.formats.chain import lift_intervals
 from ...data.formats.genes import GeneNames, read_genes
@@ -15,7 +16,7 @@ from ...data.formats.genotypes import Panel, Source
 from ...data.formats.ld_matrix import Matrices
 from ...data.genome import Region
 from ...data.study import PanelSection
-from ...data.variants import Variants
+from ...data.variants import Variants, take
 from ..output import Output
 from ..runner import Results, Step, Task, read_parts
 
@@ -67,7 +68,7 @@ def with_rsids(variants: Variants, rsids: Sequence[Source]) -> Variants:
         return variants
     named = Panel("rsids", tuple(rsids)).sites(Region(variants.chrom, int(variants.pos[0]), int(variants.pos[-1])))
     rows, _ = named.match(variants)
-    found = np.append(named.rsid, None)[rows]  # type: ignore[arg-type]
+    found = take(named.rsid, rows)
     renamed = replace(variants, rsid=np.where(pd.isna(variants.rsid), found, variants.rsid))
     renamed.__dict__["keys"] = variants.keys
     return renamed
@@ -75,6 +76,8 @@ def with_rsids(variants: Variants, rsids: Sequence[Source]) -> Variants:
 
 def _genes(out: Output, *, path: Path, chain: Path | None) -> None:
     genes, exons = read_genes(path)
+    if not genes.strand.isin(["+", "-"]).any() and (genes.end - genes.start).median() > 1000:
+        raise InputError(f"{path}: it has no strands, so where each gene starts is unknown. Add a column of + and -.")
     if chain:
         genes, exons = lift_intervals(genes, chain), lift_intervals(exons, chain)
         genes["tss"] = np.where(genes.strand == "-", genes.end, genes.start)

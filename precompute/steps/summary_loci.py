@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from ...data.genome import Region, chrom_rank
 from ...data.ld import Correlations
 from ...data.pvalues import format_p
 from ...data.study import Gwas, Qtl
+from ...data.variants import take
 from ..finemap import abf
 from ..finemap.conditional import Scan
 from ..finemap.summary import Statistics, finemap_summary
@@ -99,7 +101,7 @@ def _gene_blocks(results: Results, qtl: Qtl, panel: Panel | Matrices | None) -> 
             locus.id if isinstance(panel, Matrices) or end - start > 5e6 else "",
         )
 
-    return [list(group) for _, group in groupby(sorted(loci, key=block), block)]  # type: ignore[arg-type]
+    return [list(group) for _, group in groupby(sorted(loci, key=block), block)]
 
 
 def _describe(out: Output, *, facts: dict[str, object]) -> None:
@@ -123,13 +125,13 @@ def _finemap_loci(
         )
         record_status(out, loci[0], "not tested", reason)
         return
-    genes = {"phenotype": [locus.phenotype for locus in loci]} if loci[0].phenotype else {}
+    genes: dict[str, Any] = {"phenotype": [locus.phenotype for locus in loci]} if loci[0].phenotype else {}
     rows = read_parts([file], region=region, **genes)
     if rows.empty:
         record_status(out, loci[0], "not tested", "the file has no variant in this region")
         return
     reference = read_reference(panel, region, in_sample=settings.in_sample)
-    aligned = align_rows(rows, reference, forward=settings.forward)
+    aligned = align_rows(rows, reference, forward=settings.forward, in_sample=settings.in_sample)
     distinct = aligned.drop_duplicates(["pos", "other_allele", "effect_allele"]).sort_values("pos", kind="stable")
     named = with_rsids(variants_of(distinct, reference), rsids)
     record_names(out, named)
@@ -162,12 +164,12 @@ def _finemap_locus(
     variants.rsid[:] = [rsid_of[key] for key in variants.keys]
     beta, se, z, nlp, n, eaf, maf = rows[["beta", "se", "z", "neg_log10_p", "n", "eaf", "maf"]].to_numpy(float).T
     in_panel = rows.panel_row.to_numpy()
-    panel_eaf = np.append(reference.eaf, np.nan)[in_panel]
+    panel_eaf = take(reference.eaf, in_panel)
     maf = np.where(np.isnan(maf), np.minimum(panel_eaf, 1 - panel_eaf), maf)
     shrinkage = abf.summary_shrinkage(
         se, maf, n, log_odds=settings.log_odds, case_fraction=settings.case_fraction or None
     )
-    stats = Statistics(Scan(beta, se, z, nlp), shrinkage, n, eaf, panel_eaf)
+    stats = Statistics(variants.pos, Scan(beta, se, z, nlp), shrinkage, n, eaf, panel_eaf)
     usable = np.flatnonzero((in_panel >= 0) & ~np.isnan(z))
     checked = finemap_summary(
         stats, usable, reference.factor[in_panel[usable]], panel_size=reference.size, in_sample=settings.in_sample,

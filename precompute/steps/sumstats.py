@@ -63,7 +63,7 @@ def _read(
     rsids: tuple[Source, ...],
     panel: Panel | Matrices | None,
 ) -> None:
-    name, is_qtl = section.name, isinstance(section, Qtl)
+    name, is_qtl, named = section.name, isinstance(section, Qtl), Panel("rsids", rsids)
     histogram, tail, sizes, windows, weakest = np.zeros(2501, np.int64), [], [], [], np.inf
     with tempfile.TemporaryDirectory(dir=out.folder) as scratch:
         stats = Sumstats(section, build=build, scratch=Path(scratch), chain=chain, rsids=rsids, by_gene=is_qtl)
@@ -73,7 +73,7 @@ def _read(
             out.rows("_pairs" if is_qtl else "sumstats", trait=name, **columns)
             sizes.append(table["n"][:: max(1, len(table) // 1000)].to_numpy())
             weakest = min(weakest, nlp.min())
-            if panel and chrom in panel.chroms:
+            if any(chrom in known.chroms for known in (panel, named) if known):
                 windows += _sample_windows(table)
             if is_qtl:
                 spans = table.group_by(["phenotype", "gene"]).aggregate([("pos", "min"), ("pos", "max")]).to_pandas()
@@ -86,19 +86,25 @@ def _read(
         for table in stats.set_aside():
             out.rows("set_aside", trait=name, **{column: table[column] for column in table.column_names})
     if panel:
-        _check_build(section, panel, windows, build)
+        _check_build(section, panel, [window for window in windows if window.chrom.iloc[0] in panel.chroms], build)
+    _check_rsids(section, named, windows, build)
     for kind, reason, count in stats.counts():
         out.row("counts", name=name, kind=kind, reason=reason, count=count)
     out.tell(f"{name}: {stats.found[0].description} {stats.reasons.total():,} of {stats.read:,} rows were set aside.")
-    filtered = bool(weakest > -np.log10(0.05) and stats.read >= 50)
+    filtered = bool(weakest > -np.log10(0.05) and stats.read >= 10)
     inflation = None if is_qtl or filtered else _record_qq(out, name, histogram[:-1], np.concatenate(tail))
     found, n, counts = stats.found[0], np.concatenate(sizes), stats.cases_and_controls
     out.row(
-        "_read", format=found.format.label, effect_column=found.effect_column or "", inflation=inflation or np.nan,
-        n=float(np.nanmedian(n)) if np.isfinite(n).any() else np.nan, type="binary" if stats.is_binary else "quantitative",
-        log_odds=stats.is_binary and not found.format.linear, filtered=filtered,
+        "_read",
+        format=found.format.label,
+        effect_column=found.effect_column or "",
+        inflation=inflation or np.nan,
+        n=float(np.nanmedian(n)) if np.isfinite(n).any() else np.nan,
+        type="binary" if stats.is_binary else "quantitative",
+        log_odds=stats.is_binary and not found.format.linear,
+        filtered=filtered,
         case_fraction=counts[0] / sum(counts) if counts else 0.0,
-    )  # fmt: skip
+    )
 
 
 def _thin(pos: np.ndarray, nlp: np.ndarray) -> np.ndarray:
@@ -126,7 +132,7 @@ def _sample_windows(table: pa.Table) -> list[pd.DataFrame]:
     pos, windows = table["pos"].to_numpy(), []
     for middle in np.unique(pos[[len(pos) // 4, len(pos) // 2, 3 * len(pos) // 4]]):
         first, last = np.searchsorted(pos, [middle - 150_000, middle + 150_000])
-        rows = table.slice(first, last - first).select(["chrom", "pos", "other_allele", "effect_allele"])
+        rows = table.slice(first, last - first).select(["chrom", "pos", "other_allele", "effect_allele", "rs"])
         windows.append(rows.to_pandas().drop_duplicates("pos"))
     return windows
 
@@ -134,7 +140,7 @@ def _sample_windows(table: pa.Table) -> list[pd.DataFrame]:
 def _check_build(section: Trait, panel: Panel | Matrices, windows: list[pd.DataFrame], build: str) -> None:
     """Stop if the file's positions meet the panel's no more often than they would if they were shifted."""
     met = chance = possible = 0
-    ours, theirs = [], []
+    ours, theirs = list[str](), list[str]()
     for window in windows[:: max(1, len(windows) // _BUILD_CHECK_WINDOWS)]:
         pos = window.pos.to_numpy()
         sites = panel.sites(Region(window.chrom.iloc[0], int(pos[0]), int(pos[-1])))
@@ -142,13 +148,30 @@ def _check_build(section: Trait, panel: Panel | Matrices, windows: list[pd.DataF
         chance += sum(int(np.isin(pos + shift, sites.pos).sum()) for shift in (-101, -13, 7, 53))
         possible += min(len(pos), len(sites))
         if len(sites) and not ours:
-            ours = [variant_key(*row) for row in window.head(3).astype(object).where(window.notna(), None).to_numpy()]
+            ours = [variant_key(*row) for row in window.iloc[:3, :4].to_numpy(object, na_value=None)]
             theirs = list(sites.keys[:3])
     if possible >= 30 and met <= 2 * chance / 4 + 0.01 * possible + 1:
         raise InputError(
             f"{section.file[0]}: only {met:,} of {possible:,} positions that were compared are in the panel "
             f'"{panel.name}", as by chance, so the two are on different builds. The file has {", ".join(ours)}; the '
             f"panel has {', '.join(theirs)}. Set the file's `build`, with a chain to {build} under [reference]."
+        )
+
+
+def _check_rsids(section: Trait, named: Panel, windows: list[pd.DataFrame], build: str) -> None:
+    """Stop if next to none of the file's rsIDs is where the reference has it. This needs no genotypes."""
+    met, possible, windows = 0, 0, [window.dropna(subset="rs") for window in windows]
+    windows = [window for window in windows if len(window)]
+    for window in windows[:: max(1, len(windows) // _BUILD_CHECK_WINDOWS)]:
+        sites = named.sites(Region(window.chrom.iloc[0], int(window.pos.min()), int(window.pos.max())))
+        known = {(pos, rsid) for pos, rsid in zip(sites.pos, sites.rsid, strict=True) if rsid}
+        met += sum((pos, f"rs{rs:.0f}") in known for pos, rs in zip(window.pos, window.rs, strict=True))
+        possible += min(len(window), len(known))
+    if possible >= 30 and met <= 0.01 * possible:
+        raise InputError(
+            f"{section.file[0]}: only {met:,} of {possible:,} rsIDs that were compared lie where the "
+            "reference has them, so "
+            f"it is not on {build}. Set its `build`, with a chain under [reference]."
         )
 
 
