@@ -57,5 +57,6 @@ if __name__ == "__main__":
         )
         found = len(planted & set(sets.pos))
         print(
-            f"{VARIANTS:,} variants: {cost.cpu:.0f} s of CPU, {cost.megabytes:,.0f} MB; SuSiE found {found} of the 3 planted."
+            f"{VARIANTS:,} variants: {cost.cpu:.0f} s of CPU, {cost.megabytes:,.0f} MB; SuSiE found {found} "
+            "of the 3 planted."
         )

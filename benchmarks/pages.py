@@ -46,7 +46,8 @@ def with_many_members(path, folder):
         copies = MEMBERS // db.execute("SELECT count(*) FROM tiers WHERE ranked").fetchall()[0][0]
         for table in ("loci", "tiers"):
             db.execute(
-                f"INSERT INTO {table} SELECT t.* REPLACE (locus || '-' || n AS locus) FROM range({copies}) r(n), {table} t ORDER BY n, t.rowid"
+                f"INSERT INTO {table} SELECT t.* REPLACE (locus || '-' || n AS locus) FROM range({copies}) "
+                f"r(n), {table} t ORDER BY n, t.rowid"
             )
     return locuslens.open_resource(copy)
 
@@ -65,7 +66,8 @@ def shared_file(resource, loci, folder):
         page.locator("#plot .annotation").first.wait_for()
     size, drawn = path.stat().st_size / 1e6, time.perf_counter() - listed
     print(
-        f"\n{len(loci)} loci shared: {size:.1f} MB; it opens in {listed - started:.1f} s, and a locus in {drawn:.1f} s more."
+        f"\n{len(loci)} loci shared: {size:.1f} MB; it opens in {listed - started:.1f} s, and a locus in "
+        f"{drawn:.1f} s more."
     )
 
 

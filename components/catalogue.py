@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..data.errors import InputError
 from ..data.flags import METHOD_LABELS
+from ..data.genome import Region
 from ..data.locus_data import CallSource, LocusData, locus_title
 from ..data.resource import Arrays, Resource, Row
 
@@ -14,7 +16,8 @@ class Catalogue(Resource):
     def __init__(self, path: str | Path) -> None:
         super().__init__(path)
         self.private_calls: CallSource | None = None
-        self.locus = lru_cache(maxsize=16)(lambda locus: LocusData(self, locus, private_calls=self.private_calls))
+        self.locus = lru_cache(maxsize=16)(self._read_locus)
+        self._chromosome = lru_cache(maxsize=12)(self._read_chromosome)
 
     @cached_property
     def loci(self) -> dict[str, Row]:
@@ -70,6 +73,21 @@ class Catalogue(Resource):
         members = self.members
         changes = [members[key][1:] != members[key][:-1] for key in ("locus", "method_number", "signal")]
         return np.cumsum(np.append(False, np.any(changes, axis=0)))[: len(members["row"])]
+
+    def in_region(self, table: str, region: Region) -> Arrays:
+        """Rows of `genes`, `exons` or `recombination`. These are small, and a query costs more than cutting them."""
+        rows = self._chromosome(table, region.chrom)
+        start, end = (rows["pos"], rows["pos"]) if "pos" in rows else (rows["start"], rows["end"])
+        inside = np.flatnonzero((end >= region.start) & (start <= region.end))
+        return {name: values[inside] for name, values in rows.items()}
+
+    def _read_chromosome(self, table: str, chrom: str) -> Arrays:
+        return self.arrays(f"FROM {table} WHERE chrom = ?", chrom)
+
+    def _read_locus(self, locus: str) -> LocusData:
+        if locus not in self.loci:
+            raise InputError(f'There is no locus "{locus[:80]}". Search for a gene, an rsID or a region.')
+        return LocusData(self, self.loci[locus], private_calls=self.private_calls)
 
     def neighbours(self, locus: str) -> tuple[str | None, str | None]:
         """The loci with a signal before and after this one, in its trait."""

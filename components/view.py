@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
@@ -39,7 +40,7 @@ class View:
     @property
     def href(self) -> str:
         path = f"{self.page}/{quote(self.subject, safe=':')}" if self.subject else self.page or "./"
-        return f"{path}?{urlencode(self.query, safe=':')}" if self.query else path
+        return f"{path}?{'&'.join(map(_encoded, self.query))}" if self.query else path
 
     def but(self, **changes: Any) -> "View":
         """The same view with some keys set, or removed by None. A list gives a key several times."""
@@ -86,6 +87,11 @@ class View:
     def rule_keys(self) -> dict[str, list[str]]:
         """What a link must carry to keep the tier rule."""
         return {key: self.all(key) for key in ("percent", "least", "off")}
+
+
+@lru_cache(maxsize=1024)
+def _encoded(pair: tuple[str, str]) -> str:
+    return urlencode([pair], safe=":")
 
 
 def href(page: str, subject: str = "", /, **query: Any) -> str:

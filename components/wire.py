@@ -4,6 +4,7 @@ from base64 import b64encode
 from typing import Any
 
 import numpy as np
+import orjson
 
 from .figures.canvas import Figure
 
@@ -21,6 +22,13 @@ CONFIG = {
 def to_wire(figure: Figure) -> Figure:
     """Arrays go as typed base64, which is half the size of a list and needs no parsing."""
     return figure | {"data": [{key: _encoded(key, value) for key, value in trace.items()} for trace in figure["data"]]}
+
+
+def as_json(value: Any) -> orjson.Fragment:
+    """Components or a figure, serialised here: Dash's own walk over them takes longer than drawing the page."""
+    return orjson.Fragment(
+        orjson.dumps(value, default=lambda part: part.to_plotly_json(), option=orjson.OPT_SERIALIZE_NUMPY)
+    )
 
 
 def _encoded(key: str, value: Any) -> Any:

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from .errors import InputError
 from .flags import METHOD_LABELS
 from .genome import Region
 from .ld import PackedCalls, unpack_r
@@ -26,20 +25,20 @@ class Profile:
 class LocusData:
     """Arrays are in order of position and key. Each part is read when it is first asked for."""
 
-    def __init__(self, resource: Resource, locus: str, *, private_calls: CallSource | None = None) -> None:
-        if not (found := resource.rows("FROM loci WHERE locus = ?", locus)):
-            raise InputError(f'There is no locus "{locus[:80]}". Search for a gene, an rsID or a region.')
-        self.resource, self.id, self.row, self._private_calls = resource, locus, found[0], private_calls
+    def __init__(self, resource: Resource, row: Row, *, private_calls: CallSource | None = None) -> None:
+        self.resource, self.id, self.row, self._private_calls = resource, row["locus"], row, private_calls
         self.trait = resource.traits[self.row["trait"]]
         self.region = Region(self.row["chrom"] or "", self.row["start"] or 1, self.row["end"] or 1)
         self.marginal = resource.arrays(
-            f"""SELECT a.* EXCLUDE (locus, chrom), rsid FROM (FROM associations WHERE {_HERE} AND locus = $4) a
+            f"""SELECT variant, a.pos, beta, se, z, neg_log10_p, eaf, rsid FROM (FROM associations WHERE {_HERE} AND
+                locus = $4) a
             LEFT JOIN (FROM variants WHERE {_HERE}) USING (variant) ORDER BY a.pos, variant""",
             *self.region,
-            locus,
+            self.id,
         )
         self.keys, self.pos, self.rsids = (self.marginal[name] for name in ("variant", "pos", "rsid"))
-        self.index = {key: row for row, key in enumerate(self.keys)}
+        self._r = lru_cache(maxsize=32)(self._compute_r)
+        self.index = dict(zip(self.keys.tolist(), range(len(self.keys)), strict=True))
 
     @property
     def title(self) -> str:
@@ -64,7 +63,9 @@ class LocusData:
         signals: dict[str, list[Row]] = {method: [] for method in self.fits}
         for signal in self.rows("signals", "signal"):
             signals[signal["method"]].append(signal | {"members": {}})
-        for member in self.rows("credible_sets", "pip DESC, neg_log10_p DESC, pos"):
+        query = """SELECT method, signal, variant, rsid, pos, pip, neg_log10_p, r2, trusted FROM credible_sets
+            WHERE locus = ? ORDER BY pip DESC, neg_log10_p DESC, pos"""
+        for member in self.resource.rows(query, self.id):
             signals[member["method"]][member["signal"] - 1]["members"][member["variant"]] = member
         hues: list[set[str]] = []
         for method in sorted(signals, key=lambda method: method != self.row["method"]):
@@ -98,8 +99,9 @@ class LocusData:
     @cached_property
     def posteriors(self) -> dict[str, dict[str, float]]:
         pips: dict[str, dict[str, float]] = {}
-        for row in self.resource.rows("SELECT method, variant, pip FROM posteriors WHERE locus = ?", self.id):
-            pips.setdefault(row["method"], {})[row["variant"]] = row["pip"]
+        query = "SELECT method, variant, pip FROM posteriors WHERE locus = ?"
+        for method, variant, pip in self.resource.execute(query, self.id).fetchall():
+            pips.setdefault(method, {})[variant] = pip
         return {method: pips[method] for method in self.fits if method in pips}
 
     @cached_property
@@ -113,6 +115,9 @@ class LocusData:
 
     def r(self, key: str) -> np.ndarray | None:
         """Every variant's correlation with one of them, NaN where unknown. None if that variant's LD is not at hand."""
+        return self._r(key)
+
+    def _compute_r(self, key: str) -> np.ndarray | None:
         if (calls := self._calls) and (at := calls[1].get(key)) is not None:
             r = np.full(len(self.keys), np.nan)
             r[calls[2]] = calls[0].r(at)
@@ -124,7 +129,7 @@ class LocusData:
         return {row["variant"]: row["r"] for row in self.rows("ld", "pos")} if "ld" in self.resource.tables else {}
 
     @cached_property
-    def _calls(self) -> tuple[PackedCalls, dict[str, int], list[int]] | None:
+    def _calls(self) -> tuple[PackedCalls, dict[str, int], np.ndarray] | None:
         panel, calls = self.trait["panel"], {}
         if panel and self.resource.panels[panel]["public"]:
             query = f"SELECT variant, calls FROM genotypes WHERE {_HERE} AND panel = $4"
@@ -134,7 +139,7 @@ class LocusData:
         if not (keys := [key for key in self.keys if key in calls]):
             return None
         places = {key: at for at, key in enumerate(keys)}
-        return PackedCalls([calls[key] for key in keys]), places, [self.index[key] for key in keys]
+        return PackedCalls([calls[key] for key in keys]), places, np.array([self.index[key] for key in keys])
 
 
 _HERE = "chrom = $1 AND pos BETWEEN $2 AND $3"  # what lets DuckDB skip most of a large table

@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 
 from .errors import InputError, did_you_mean
-from .schema import FORMAT_VERSION, TABLES
+from .schema import FORMAT_VERSION, TABLES, with_derived
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,15 +101,16 @@ class Resource:
             raise InputError(f'There is no table "{name}". {did_you_mean(name, self.tables)}')
         if name not in self.tables:
             raise InputError(f'{self.path}: it has no "{name}" table, as the step that writes it was not run.')
-        columns = [f'{column.derived or quoted(key)} AS "{key}"' for key, column in TABLES[name].columns.items()]
-        return f"SELECT {', '.join(columns)} FROM {name}"
+        return f"FROM {name}"
 
     def verify(self) -> None:
         """Read every value, which makes DuckDB check each block's checksum, and compare the row counts."""
         try:
             for row in self.rows("FROM contents"):
                 if row["table"] in TABLES:
-                    found = self.execute(f"SELECT count(*), max(hash(COLUMNS(*))) FROM {row['table']}").fetchall()[0][0]
+                    found = self.execute(
+                        f"SELECT count(*), max(hash(COLUMNS(*))) FROM resource.{row['table']}"
+                    ).fetchall()[0][0]
                     if found != row["rows"]:
                         raise InputError(f"{self.path}: {row['table']} was changed after the build. Build it again.")
         except duckdb.Error as error:
@@ -140,12 +141,11 @@ class Resource:
                     raise InputError(
                         f'{self.path}: table "{name}" has no {column.type} column "{key}". Build it again.'
                     )
-        self._db.execute(
-            ";".join(
-                f"CREATE VIEW {name} AS FROM resource.main.{name}" if name in present else _create(name, "memory")
-                for name in TABLES
-            )
-        )
+        self._db.execute("CREATE SCHEMA absent")
+        for name in TABLES:
+            source = f"resource.main.{name}" if name in present else f"absent.{name}"
+            missing = "" if name in present else _create(name, "absent")
+            self._db.execute(f"{missing}; CREATE VIEW {name} AS {with_derived(name, source)}")
         return present
 
 
@@ -217,7 +217,7 @@ def _parquet(files: Sequence[Path]) -> str:
 
 def _create(name: str, database: str) -> str:
     columns = ", ".join(f"{quoted(key)} {column.type}" for key, column in TABLES[name].stored.items())
-    return f"CREATE TABLE {database}.main.{name} ({columns})"
+    return f"CREATE TABLE {database}.{name} ({columns})"
 
 
 def _unmasked(column: Any) -> np.ndarray:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 FORMAT_VERSION = 1
 
 TEXT, INT, BIGINT, REAL, DOUBLE, BOOL, BLOB = "VARCHAR", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "BOOLEAN", "BLOB"
+P_REPAIRS = {1: "p recomputed from z", 2: "p of zero drawn at a cap"}
+P_RECOMPUTED, P_CAPPED = P_REPAIRS
 
 
 @dataclass(frozen=True)
 class Column:
     type: str
     about: str
-    derived: str | None = None  # SQL. Such a column is computed on export, and not stored.
+    derived: str | None = None  # SQL. Such a column is computed when it is read, and not stored.
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ COMMON = {
 }
 LOCUS = "locus trait gene"
 VARIANT = "variant rsid chrom pos effect_allele other_allele"
+_CHROM = "CASE chrom_number WHEN 23 THEN 'X' WHEN 24 THEN 'Y' WHEN 25 THEN 'MT' ELSE chrom_number::VARCHAR END"
 _ALLELES = {
     "effect_allele": Column(TEXT, COMMON["effect_allele"].about, "nullif(split_part(variant, ':', 4), '')"),
     "other_allele": Column(TEXT, COMMON["other_allele"].about, "nullif(split_part(variant, ':', 3), '')"),
@@ -124,6 +127,7 @@ TABLES: dict[str, Table] = {
         "The GWAS and QTL studies.",
         _columns(
             "trait panel n",
+            id=(INT, "Its number in `sumstats`."),
             kind=(TEXT, "`gwas` or `qtl`."),
             type=(TEXT, "`quantitative` or `binary`."),
             in_sample=(BOOL, "Whether the LD is of the very people studied."),
@@ -241,17 +245,30 @@ TABLES: dict[str, Table] = {
             r=(BLOB, "100 r as signed bytes (-128 if unknown), in the order of `profiles`."),
         ),
     ),
+    # Text costs DuckDB ten times what a number does to store, and this table has ten million rows a trait.
     "sumstats": Table(
         "Every kept row of each GWAS, on the study's build, with its alleles as the file has them.",
-        _columns(
-            "trait chrom pos effect_allele other_allele",
+        {
+            "trait": Column(TEXT, COMMON["trait"].about, "(SELECT trait FROM traits WHERE id = trait_id)"),
+            "chrom": Column(TEXT, COMMON["chrom"].about, _CHROM),
+        }
+        | _columns(
+            "pos",
             single="beta se z neg_log10_p eaf n",
+            effect_allele=Column(TEXT, COMMON["effect_allele"].about, "nullif(split_part(alleles, ':', 2), '')"),
+            other_allele=Column(
+                TEXT, COMMON["other_allele"].about, "nullif(nullif(split_part(alleles, ':', 1), ''), '?')"
+            ),
+            variant=Column(TEXT, "`chrom:pos:other:effect`.", f"concat_ws(':', {_CHROM}, pos, alleles)"),
             maf=(REAL, "The minor allele frequency, where the file gives that and no `eaf`."),
             rs=(BIGINT, "The number in the rsID."),
-            repair=(TEXT, "What was done about a p-value that underflowed."),
-            variant=Column(
-                TEXT, "`chrom:pos:other:effect`.", "concat_ws(':', chrom, pos, other_allele, effect_allele)"
+            repair=(
+                INT,
+                "For a p-value that underflowed: 1 if it was recomputed from z, and 2 if it is drawn at a cap.",
             ),
+            trait_id=(INT, "The trait's `id` in `traits`."),
+            chrom_number=(INT, "1 to 22, and then 23 for X, 24 for Y and 25 for MT."),
+            alleles=(TEXT, "`other:effect`."),
         ),
     ),
     "set_aside": Table(
@@ -467,3 +484,11 @@ TABLES: dict[str, Table] = {
         ),
     ),
 }
+
+
+def with_derived(name: str, source: str) -> str:
+    """SQL for all of a table's columns, from where its stored ones are."""
+    columns = (
+        f'{column.derived} AS "{key}"' if column.derived else f'"{key}"' for key, column in TABLES[name].columns.items()
+    )
+    return f"SELECT {', '.join(columns)} FROM {source}"

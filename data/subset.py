@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .errors import InputError
 from .resource import Resource, check_target, literal, write_resource
-from .schema import TABLES
+from .schema import TABLES, with_derived
 
 _MARGIN = 100_000  # of annotation around a kept locus
 
@@ -17,7 +17,11 @@ def write_subset(resource: Resource, target: Path, *, loci: Sequence[str], whole
         raise InputError(f"{target}: that is the resource itself. Choose another name.")
     check_target(target)
     conditions = _conditions(resource, loci, whole_traits)
-    queries = {name: f"FROM {name} t WHERE {conditions[name]}" for name in resource.tables if name in conditions}
+    queries = {
+        name: f"FROM ({with_derived(name, name)}) t WHERE {conditions[name]}"
+        for name in resource.tables
+        if name in conditions
+    }
     kept = f"(SELECT list(trait) FROM traits WHERE {conditions['traits']})"
     tied = f"json_object('traits', list_intersect((settings -> 'traits')::VARCHAR[], {kept}))"
     settings = f"if(section = 'annotation', json_merge_patch(settings, {tied})::VARCHAR, settings)"

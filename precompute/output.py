@@ -22,7 +22,7 @@ _TYPES = {
     "BLOB": pa.binary(),
 }
 _ROW_GROUP = 250_000
-_DICTIONARY_COLUMNS = ["locus", "trait", "chrom", "variant", "effect_allele", "other_allele", "method", "gene", "track"]
+_DICTIONARY_COLUMNS = ["locus", "trait", "chrom", "variant", "alleles", "phenotype", "method", "gene", "track"]
 
 
 class Output:
@@ -77,7 +77,7 @@ class Output:
                 joined.schema,
                 compression="none",  # floats hardly shrink, and the rest is dictionary-coded
                 use_dictionary=_DICTIONARY_COLUMNS,
-                write_statistics=["pos"],
+                write_statistics=["pos", "chrom_number"],
             )
         self._writers[table].write_table(joined, row_group_size=2 * _ROW_GROUP)
 

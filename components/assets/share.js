@@ -77,4 +77,5 @@
   });
   window.addEventListener("hashchange", route);
   await route();
+  setTimeout(loadPlotly, 100);
 })();

@@ -92,8 +92,7 @@ def to_html(node: Any, loci: set[str]) -> str:
         return escape("" if node is None else str(node))
     if isinstance(node, list | tuple):
         return "".join(to_html(child, loci) for child in node)
-    described = node if isinstance(node, dict) else node.to_plotly_json()
-    tag, props = described["type"].lower(), described["props"]
+    tag, props = node["type"].lower(), node["props"]
     attributes = {"class": props.get("className"), "title": props.get("title"), "scope": props.get("scope")}
     attributes["style"] = ";".join(f"{key}:{value}" for key, value in props.get("style", {}).items())
     if tag == "a":

@@ -27,6 +27,7 @@ BUILT_IN_TRACKS = {
 }
 DEFAULT_ANNOTATIONS = 8
 MAX_FEATURES = 20_000
+_ARC_REACH = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -109,21 +110,25 @@ def locus_figure(catalogue: Catalogue, view: View, page: Page) -> Plot:
     has_rates = "recombination" in state.tracks and "association" in state.tracks
     column = canvas.column(genomic_axis(locus, region), left=tracks.GUTTER, right=3.9 if has_rates else 1.8)
     scatter = Scatter.on(canvas, locus, region, view.but(ref=None, variant=None).but(variant="").href)
+    annotations = _features(catalogue, [track[1:] for track in state.tracks if track[0] == "@"], region, column.width)
     for track in state.tracks:
         if track == "association":
-            _draw_associations(canvas, column, scatter, state)
+            rates = catalogue.in_region("recombination", region.padded(20_000)) if has_rates else None
+            _draw_associations(canvas, column, scatter, state, rates)
         elif track == "pip":
             tracks.draw_posteriors(canvas, column, scatter, state.selected)
         elif track == "sets":
             tracks.draw_sets(canvas, column, scatter, state.selected)
         elif track == "genes":
-            genes = catalogue.rows(f"FROM genes WHERE {_OVERLAPS}", *region)
-            exons = catalogue.arrays(f"FROM exons WHERE {_OVERLAPS}", *region)
+            models, exons = (catalogue.in_region(table, region) for table in ("genes", "exons"))
+            genes = [
+                dict(zip(models, row, strict=True)) for row in zip(*(c.tolist() for c in models.values()), strict=True)
+            ]
             focus = {locus.row["gene"], state.other and state.other.row["gene"]}
             tracks.draw_genes(canvas, column, genes, exons, region, {gene for gene in focus if gene})
         elif track[0] == "@":
             about = catalogue.tracks[track[1:]]
-            features = _features(catalogue, about, region, column.width)
+            features = annotations[track[1:]]
             if len(features["start"]) > MAX_FEATURES:
                 canvas.notes.append(
                     f"{about['track']} has over {MAX_FEATURES:,} features here; a narrower region shows it."
@@ -150,20 +155,29 @@ def model_words(locus: LocusData, profile: Profile) -> str:
 _OVERLAPS = 'chrom = $1 AND "end" >= $2 AND start <= $3'
 
 
-def _features(catalogue: Catalogue, track: Row, region: Region, width: float) -> Arrays:
-    if track["kind"] == "signal":  # no finer than the page can show
-        query = f"""SELECT min(start) AS start, max("end") AS "end", arg_max(score, abs(score)) AS score FROM
-            signal_bins
-            WHERE {_OVERLAPS} AND track = $4 GROUP BY start // $5 ORDER BY start"""
-        return catalogue.arrays(query, *region, track["track"], max(1, int((region.end - region.start) / width)))
-    reach = 2_000_000 if track["kind"] in ("links", "loops") else 0  # for an arc with only its far end in view
-    query = f"""SELECT start, "end", label, score, symbol, other_start::DOUBLE AS other_start, other_end::DOUBLE AS
-        other_end
-        FROM annotations WHERE {_OVERLAPS} AND track = $4 LIMIT {MAX_FEATURES + 1}"""
-    return catalogue.arrays(query, *region.padded(reach), track["track"])
+def _features(catalogue: Catalogue, names: list[str], region: Region, width: float) -> dict[str, Arrays]:
+    """Each track's features in the region, and its arcs that have only their far end there."""
+    kinds, found = {name: catalogue.tracks[name]["kind"] for name in names}, {}
+    # Signal is no finer than the page can show.
+    signal = f"""SELECT track, min(start) AS start, max("end") AS "end", arg_max(score, abs(score)) AS score FROM
+        signal_bins
+        WHERE {_OVERLAPS} GROUP BY track, start // {max(1, int((region.end - region.start) / width))} ORDER BY start"""
+    others = f"""SELECT track, start, "end", label, score, symbol, other_start::DOUBLE AS other_start,
+        other_end::DOUBLE AS other_end
+        FROM annotations WHERE chrom = $1 AND "end" >= $2 - {_ARC_REACH} AND start <= $3::BIGINT + {_ARC_REACH}
+        AND (other_start IS NOT NULL OR {_OVERLAPS})"""
+    for query, is_signal in [(signal, True), (others, False)]:
+        if own := [name for name in names if (kinds[name] == "signal") == is_signal]:
+            columns = catalogue.arrays(query, *region)
+            for name in own:
+                rows = columns["track"] == name
+                found[name] = {key: values[rows] for key, values in columns.items()}
+    return found
 
 
-def _draw_associations(canvas: Canvas, column: Column, scatter: Scatter, state: LocusView) -> None:
+def _draw_associations(
+    canvas: Canvas, column: Column, scatter: Scatter, state: LocusView, rates: Arrays | None
+) -> None:
     locus, size = state.locus, len(state.locus.keys)
     signals = locus.signals.get(locus.row["method"] if state.form == "marginal" else state.form, [])
     is_by_signal = state.colour == "signal" and bool(signals)
@@ -192,12 +206,6 @@ def _draw_associations(canvas: Canvas, column: Column, scatter: Scatter, state: 
             )
             for s, p in profiles
         ]
-    rates = None
-    if "recombination" in state.tracks:
-        span = state.region.padded(20_000)
-        rates = locus.resource.arrays(
-            "SELECT pos, rate FROM recombination WHERE chrom = ? AND pos BETWEEN ? AND ? ORDER BY pos", *span
-        )
     ems = 17 if len(rows) == 1 and not state.other else 11 if len(rows) < 3 else 8.5
     for title, model, statistics, signal in rows:
         if title:

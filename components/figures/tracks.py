@@ -1,6 +1,7 @@
 """The tracks under the association plot: posteriors, sets, annotations and genes."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -42,8 +43,10 @@ def draw_posteriors(canvas: Canvas, column: Column, scatter: Scatter, selected: 
         rows = rows[scatter.in_view[rows]] if canvas.page.printed else rows
         # With no trusted set, none of a method's PIPs is to be believed either.
         signals = locus.signals[method]
-        doubtful = [key for signal in signals if not signal["trusted"] for key in signal["members"]]
-        is_doubtful = np.isin(locus.keys[rows], doubtful) | (bool(signals) and not any(s["trusted"] for s in signals))
+        doubtful = [
+            locus.index.get(key, -1) for signal in signals if not signal["trusted"] for key in signal["members"]
+        ]
+        is_doubtful = np.isin(rows, doubtful) | (bool(signals) and not any(s["trusted"] for s in signals))
         colour, symbol = styles[method]
         for own, look, name in [
             (rows[is_doubtful], (tint(colour, 0.5), "x-thin-open"), f"{method_label(method)}, not trusted"),
@@ -120,6 +123,11 @@ def draw_sets(canvas: Canvas, column: Column, scatter: Scatter, selected: str) -
             )
 
 
+@cache
+def _state_group(label: str | None) -> int:
+    return next(at for at, (marks, _, _) in enumerate(_STATES) if any(mark in str(label).lower() for mark in marks))
+
+
 def draw_annotation(
     canvas: Canvas, column: Column, track: Row, features: Arrays, scatter: Scatter, selected: str
 ) -> None:
@@ -139,12 +147,7 @@ def draw_annotation(
     else:
         panel = canvas.panel(column, Axis(0, 1, hidden=True), 0.8, title=name)
         if kind == "states":
-            groups = np.array(
-                [
-                    next(at for at, (marks, _, _) in enumerate(_STATES) if any(m in str(label).lower() for m in marks))
-                    for label in features["label"]
-                ]
-            )
+            groups = np.array([_state_group(label) for label in features["label"]])
             if (groups == len(_STATES) - 1).all():
                 canvas.notes.append(
                     f"The states of {name} have no names that say what they are, so all are drawn alike."
@@ -260,7 +263,7 @@ def draw_genes(
         starts, ends = (np.array([entry[0][key] for entry in group.values()]) for key in ("start", "end"))
         _, ys, middles, labels = zip(*group.values(), strict=True)
         panel.segments(starts, ends, np.array(ys) + 0.74, np.array(ys) + 0.74, colour)
-        own = np.flatnonzero(np.isin(exons["gene"], list(group)))
+        own = np.flatnonzero([gene in group for gene in exons["gene"]])
         y, thick = (
             np.array([group[key][1] + 0.74 for key in exons["gene"][own]]),
             np.where(exons["coding"][own], 0.16, 0.09),

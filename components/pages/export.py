@@ -1,11 +1,10 @@
 """The Export page: a figure at its printed size, with everything that goes with it."""
 
-from dash import html
-
 from ..catalogue import Catalogue
 from ..export.figures import KINDS, LIMITS, Export, Print
 from ..figures.registry import FIGURES
 from ..view import View
+from . import html
 from . import widgets as w
 from .widgets import Node, Screen
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from dash import html
-
 from ...data.flags import method_label
 from ...data.resource import Row
 from .. import wording
+from . import html
 from . import widgets as w
 from .widgets import Field, Node, Screen
 

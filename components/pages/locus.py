@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 
-from dash import html
-
 from ...data.flags import FLAGS
 from ...data.locus_data import LocusData, region_title
 from .. import wording
 from ..figures.locus import COLOURS, FORMS, LocusView, default_tracks, locus_title, track_names
 from ..view import href
-from . import locus_evidence, locus_sets
+from . import html, locus_evidence, locus_sets
 from . import widgets as w
 from .widgets import Node, Screen
 

@@ -1,7 +1,5 @@
 """The locus page's tabs about evidence: genes, colocalisation, cohorts and cell types, and quality."""
 
-from dash import html
-
 from ...data.alignment import OUTCOMES
 from ...data.errors import InputError
 from ...data.flags import FLAGS, method_label
@@ -10,6 +8,7 @@ from ...data.resource import Row
 from .. import wording
 from ..figures.evidence import chosen_pair, colocalisations, pair_key
 from ..figures.locus import LocusView
+from . import html
 from . import widgets as w
 from .locus_sets import signal_name
 from .widgets import Field, Node, Screen

@@ -1,7 +1,6 @@
 """The locus page's tabs about variants: the sets, the methods side by side, and every variant."""
 
 import numpy as np
-from dash import html
 
 from ...data.comparison import pair_by_overlap
 from ...data.flags import HEURISTIC_METHODS, METHOD_LABELS, method_label
@@ -12,6 +11,7 @@ from .. import wording
 from ..figures.comparison import method_pair, methods_with_sets
 from ..figures.locus import LocusView
 from ..figures.style import signal_colour
+from . import html
 from . import widgets as w
 from .variant_panel import scored_members
 from .widgets import Field, Node, Screen

@@ -1,7 +1,5 @@
 """Search results, and a gene or a variant across traits."""
 
-from dash import html
-
 from ...data.errors import InputError
 from ...data.flags import method_label
 from ...data.genome import Region, parse_region
@@ -12,6 +10,7 @@ from ...data.variants import split_key
 from .. import wording
 from ..catalogue import Catalogue
 from ..view import View, href
+from . import html
 from . import widgets as w
 from .loci import loci_table
 from .priorities import candidates_table

@@ -1,7 +1,5 @@
 """The Methods and Cell types pages."""
 
-from dash import html
-
 from ...data.errors import InputError
 from ...data.flags import method_label
 from ...data.resource import Row
@@ -10,6 +8,7 @@ from ..agreement import shift_summary
 from ..figures.agreement import OF_TRAIT, chosen_trait, study_shifts
 from ..figures.candidates import GENES_PER_PAGE
 from ..figures.comparison import method_pair
+from . import html
 from . import widgets as w
 from .locus_sets import method_pickers
 from .priorities import trait_picker

@@ -1,7 +1,6 @@
 """The Priorities page: variants and genes, ranked across the study."""
 
 import numpy as np
-from dash import html
 
 from ...data.flags import method_label
 from ...data.resource import Row
@@ -9,6 +8,7 @@ from ...data.tiers import ANSWERS, Rule
 from .. import wording
 from ..figures.agreement import OF_TRAIT, chosen_trait
 from ..priorities import SHOWN, Priorities, listed_members, priorities
+from . import html
 from . import widgets as w
 from .locus_sets import tier_fields
 from .widgets import Field, Node, Screen

@@ -5,14 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, dcc, html
+from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, dcc
+from dash.html import Div
 
 from ...data.errors import InputError
 from ..catalogue import Catalogue
 from ..figures.canvas import Page
 from ..figures.locus import LocusView, locus_figure, locus_title
 from ..view import View
-from ..wire import to_wire
+from ..wire import as_json, to_wire
+from . import html
 from . import locus as locus_page
 from . import widgets as w
 from .export import export_page
@@ -52,7 +54,7 @@ class Content:
 
 def layout(catalogue: Catalogue) -> Node:
     """The locus figure stays in place from one locus to the next, because starting WebGL is slow."""
-    links = [html.A(words, href=View(page).href, **{"data-page": page}) for page, words in NAVIGATION.items()]  # type: ignore[arg-type]
+    links = [html.A(words, href=View(page).href, **{"data-page": page}) for page, words in NAVIGATION.items()]
     header = [
         html.A("LocusLens", href="./", className="brand"),
         html.Span(catalogue.about["name"], className="study"),
@@ -65,9 +67,7 @@ def layout(catalogue: Catalogue) -> Node:
         html.Aside(id="aside", className="card"),
     ]
     main = [html.Div(id="above"), html.Div(stage, id="stage", hidden=True), html.Div(id="below")]
-    return html.Div(
-        [dcc.Store(id="address"), dcc.Store(id="shown"), html.Header(header, className="top"), html.Main(main)]
-    )
+    return Div([dcc.Store(id="address"), dcc.Store(id="shown"), html.Header(header, className="top"), html.Main(main)])
 
 
 def content(catalogue: Catalogue, address: str, width: float) -> Content:
@@ -131,7 +131,8 @@ def add_callbacks(app: Dash, catalogue: Catalogue) -> None:
             "page": page.view.page,
             "title": f"{page.title} · LocusLens",
         }
-        return page.above, page.controls, page.aside, page.below, page.figure, page.figure is None, shown
+        drawn = page.above, page.controls, page.aside, page.below, page.figure
+        return *map(as_json, drawn), page.figure is None, shown
 
     plots = {"kind": "plot", "name": ALL}
 

@@ -4,14 +4,14 @@ import json
 import re
 from collections.abc import Collection
 
-from dash import html
-
 from ...data.alignment import OUTCOMES
 from ...data.genome import parse_region
 from ...data.resource import Row
+from ...data.schema import P_REPAIRS
 from ...data.search import search
 from .. import wording
 from ..methods_text import methods_paragraph
+from . import html
 from . import widgets as w
 from .widgets import Field, Node, Screen
 
@@ -185,7 +185,7 @@ def _fates(screen: Screen, text: str) -> list[Row]:
         is_used = any(found["trait"] == row["trait"] for found in met)
         fate = (
             "Kept"
-            + (f"; {row['repair']}" if row["repair"] else "")
+            + (f"; {P_REPAIRS.get(row['repair'])}" if row["repair"] else "")
             + ("" if is_used else "; not compared with a panel, as it is in no locus that has one")
         )
         fates.append({"trait": row["trait"], "row": f"{row['chrom']}:{row['pos']:,}{alleles}", "fate": fate})

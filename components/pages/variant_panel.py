@@ -1,7 +1,6 @@
 """The selected variant, beside the locus figure."""
 
 import numpy as np
-from dash import html
 
 from ...data.flags import HEURISTIC_METHODS, method_label
 from ...data.locus_data import LocusData
@@ -12,6 +11,7 @@ from .. import wording
 from ..figures.locus import LocusView
 from ..figures.style import signal_colour
 from ..view import href
+from . import html
 from . import widgets as w
 from .widgets import Node, Screen
 
@@ -107,7 +107,8 @@ def _tiers(screen: Screen, locus: LocusData, key: str) -> list[Node]:
     if not own:
         return [html.H3("Tiers"), html.P("Only members of trusted sets are scored.", className="muted")]
     member, rule = own[0], screen.view.rule
-    evidence = screen.catalogue.rows("FROM tier_evidence WHERE locus = ? AND variant = ? ORDER BY bit", locus.id, key)
+    query = "FROM tier_evidence WHERE locus = ? AND variant = ?"
+    evidence = screen.catalogue.rows(query, locus.id, key) if member["supporting"] else []
     evidence = [row for row in evidence if member["supporting"] >> row["bit"] & 1 and row["bit"] not in rule.off]
     lines = [html.Li([html.B(row["source"]), f": {row['detail']}"]) for row in evidence[:40]]
     lines += [html.Li(f"and {len(evidence) - 40} more, in the table tier_evidence")] * (len(evidence) > 40)
@@ -132,13 +133,12 @@ def _linked_genes(screen: Screen, chrom: str, pos: int) -> list[Node]:
     tracks = [name for name, track in screen.catalogue.tracks.items() if track["kind"] == "links"]
     if not tracks:
         return []
-    query = """SELECT gene, symbol, max(score) AS score, string_agg(DISTINCT track, ', ') AS tracks FROM annotations
-        WHERE chrom = ? AND start <= ? AND "end" >= ? AND list_contains(?, track) AND gene IS NOT NULL GROUP BY ALL
-        ORDER BY score DESC"""
-    links = screen.catalogue.rows(query, chrom, pos, pos, tracks)
+    query = 'FROM annotations WHERE chrom = $1 AND start <= $2 AND "end" >= $2 AND gene IS NOT NULL'
+    found = [row for row in screen.catalogue.rows(query, chrom, pos) if row["track"] in tracks]
+    links = {(row["gene"], row["track"]): row for row in sorted(found, key=lambda row: row["score"] or 0)}
     lines = [
-        html.Li([w.gene_link(row["gene"], row["symbol"]), f" {wording.number(row['score'], 2)} ({row['tracks']})"])
-        for row in links
+        html.Li([w.gene_link(row["gene"], row["symbol"]), f" {wording.number(row['score'], 2)} ({row['track']})"])
+        for row in sorted(links.values(), key=lambda row: -(row["score"] or 0))
     ]
     return [
         html.H3("Linked genes"),

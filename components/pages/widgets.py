@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dash import dcc, html
+from dash import dcc
 
 from ...data.errors import InputError
 from ...data.flags import FLAGS, split_flags
@@ -14,6 +14,7 @@ from ..figures.canvas import Page
 from ..figures.registry import FIGURES, draw
 from ..view import View, href
 from ..wire import CONFIG, to_wire
+from . import html
 
 PAGE_ROWS = 25
 _CARD_PADDING, _GRID_GAP = 34, 16
@@ -160,7 +161,13 @@ def table(
             )
         return html.Th(words, className="number" * field.numeric, title=field.hint, scope="col")
 
-    body = [html.Tr([_cell(field, row) for field in fields], className=mark(row) if mark else "") for row in rows]
+    body = [
+        html.Tr(
+            [html.Td(field.show(row), className="number" * field.numeric) for field in fields],
+            className=mark(row) if mark else "",
+        )
+        for row in rows
+    ]
     grid = html.Div(
         html.Table([html.Thead(html.Tr([heading(field) for field in fields])), html.Tbody(body)]), className="scroll"
     )
@@ -230,9 +237,3 @@ def fraction(supported: int | None, available: int | None, high: bool = False) -
         className="fraction high" if high else "fraction",
         title="High priority" if high else None,
     )
-
-
-def _cell(field: Field, row: Row) -> Node:
-    # The plain form of html.Td: a table has hundreds, and building each as a component takes most of a page's time.
-    props = {"children": field.show(row)} | ({"className": "number"} if field.numeric else {})
-    return {"type": "Td", "namespace": "dash_html_components", "props": props}

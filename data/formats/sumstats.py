@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from ..errors import InputError, examples
 from ..genome import CHROM_LENGTHS, CHROMS, Region
 from ..pvalues import nlp_from_t, nlp_from_z
+from ..schema import P_CAPPED, P_RECOMPUTED, P_REPAIRS
 from ..study import Qtl, Trait
 from ..variants import complement, first_rsid
 from . import sumstats_checks as checks
@@ -27,7 +28,6 @@ from .sumstats_rows import NUMERIC, REASONS, parse_rows, wanted_columns
 from .text import Rows, read_chunks, read_layout, read_rows
 
 P_CAP = 324.0  # -log10 of the smallest double
-P_RECOMPUTED, P_CAPPED = "p recomputed from z", "p of zero drawn at a cap"
 _STRETCH = 2**26
 _UNPLACED, _ASIDE = -1, -2
 _ASIDE_COLUMNS = ["chrom", "pos", "rs", "neg_log10_p", "file", "line"]
@@ -293,23 +293,23 @@ class Sumstats:
             len(self._at_floor) >= 3 and self._floor > 7 and np.ptp(nlp_from_z(self._at_floor)) > 1 + self._floor / 50
         )
         lost = np.isinf(nlp) | (is_floor & (nlp == np.float32(self._floor)))
-        repair = np.where(lost & ~np.isnan(size), 0, np.where(np.isinf(nlp), 1, -1))
-        for people in np.unique(n[repair == 0]):
-            rows = (repair == 0) & ((n == people) | (np.isnan(n) & np.isnan(people)))
-            exact = (
-                nlp_from_z(size[rows].astype(float))
-                if np.isnan(people) or self.is_binary
-                else nlp_from_t(size[rows], people - 2)
-            )
-            nlp[rows] = np.where(np.isinf(nlp[rows]), exact, np.maximum(exact, nlp[rows]))
-        nlp[repair == 1] = max(P_CAP, self._floor)
-        self.repairs += Counter({P_RECOMPUTED: int((repair == 0).sum()), P_CAPPED: int((repair == 1).sum())})
-        table = _with(table.drop_columns(["size", "file", "line"]), neg_log10_p=nlp, n=n, rs=_null_if(table["rs"], 0))
-        table = _with(table, **{name: pa.array(table[name].to_numpy(), from_pandas=True) for name in NUMERIC})
-        repairs = pa.array([P_RECOMPUTED, P_CAPPED]).take(pa.array(repair, mask=repair < 0))
-        return _with(table, chrom=pa.repeat(CHROMS[table["chrom"][0].as_py()], len(table))).append_column(
-            "repair", repairs
+        repair = (
+            np.where(lost & ~np.isnan(size), P_RECOMPUTED, np.where(np.isinf(nlp), P_CAPPED, 0)) if lost.any() else lost
         )
+        for people in np.unique(n[repair == P_RECOMPUTED]):
+            rows = (repair == P_RECOMPUTED) & ((n == people) | (np.isnan(n) & np.isnan(people)))
+            is_normal = np.isnan(people) or self.is_binary
+            exact = nlp_from_z(size[rows].astype(float)) if is_normal else nlp_from_t(size[rows], people - 2)
+            nlp[rows] = np.where(np.isinf(nlp[rows]), exact, np.maximum(exact, nlp[rows]))
+        nlp[repair == P_CAPPED] = max(P_CAP, self._floor)
+        self.repairs += Counter({words: int((repair == code).sum()) for code, words in P_REPAIRS.items()})
+        table = _with(table.drop_columns(["size", "file", "line"]), neg_log10_p=nlp, n=n, rs=_null_if(table["rs"], 0))
+        gaps = {name: np.isnan(table[name].to_numpy()) for name in NUMERIC}
+        table = _with(
+            table, **{name: pa.array(table[name].to_numpy(), mask=gap) for name, gap in gaps.items() if gap.any()}
+        )
+        table = _with(table, chrom=pa.repeat(CHROMS[table["chrom"][0].as_py()], len(table)))
+        return table.append_column("repair", pa.array(repair.astype(np.int32), mask=repair == 0))
 
 
 def _with(table: pa.Table, **columns: object) -> pa.Table:

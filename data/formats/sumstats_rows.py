@@ -115,7 +115,7 @@ def _add_variants(parsed: Parsed, text: dict[str, pa.Array], found: Recognised, 
     has_place = "pos" in text and ("chrom" in text or chrom)
     has_alleles = "effect_allele" in text and not found.alleles_in_id
     alleles = _allele_columns(text) if has_alleles else [pa.nulls(size, pa.string())] * 2
-    coded = has_alleles and any(pc.any(pc.is_in(a, pa.array(["I", "D", "-"]))).as_py() for a in alleles)
+    coded = has_alleles and bool({"I", "D"} & {*alleles[0].unique().to_pylist()})
     incomplete = not has_place or not has_alleles or coded or alleles[1].null_count == size
     ids = parse_ids(text["id"]) if "id" in text and incomplete else None
     if "id" in text:

@@ -4,7 +4,6 @@ Fields are read as text and converted by name, because type sniffers turn 1e-400
 """
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -25,7 +24,7 @@ from ..errors import InputError
 from ..genome import MAX_POSITION, normalise_chrom
 
 MAX_LINE_BYTES = 16 * 2**20
-CHUNK_BYTES = 8 * 2**20
+CHUNK_BYTES = 4 * 2**20
 MISSING = pa.array(["", ".", "-", "NA", "na", "Na", "N/A", "n/a", "#NA", "#N/A", "NaN", "nan", "-nan", "NAN", "NULL",
                     "null", "None"])  # fmt: skip
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
@@ -281,7 +280,7 @@ def _parse_chunk(layout: Layout, chunk: bytes, wanted: list[int], first_line: in
     separator = layout.separator
     if separator == " " and (chunk[:1] == b" " or any(gap in chunk for gap in (b"  ", b"\t", b"\n ", b" \n", b" \r"))):
         chunk = b"\n".join(b" ".join(line.split()) for line in chunk.split(b"\n"))
-    if not chunk.isascii():
+    if not (is_ascii := chunk.isascii()):
         chunk = chunk.decode("utf-8-sig").encode()
     skipped: list[tuple[int, str]] = []
 
@@ -291,7 +290,7 @@ def _parse_chunk(layout: Layout, chunk: bytes, wanted: list[int], first_line: in
 
     names = [str(index) for index in range(len(layout.names))]
     table = pa.csv.read_csv(
-        io.BytesIO(chunk or b"\n"),
+        pa.BufferReader(chunk or b"\n"),
         pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 2),
         pa.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=skip),
         pa.csv.ConvertOptions(
@@ -303,7 +302,7 @@ def _parse_chunk(layout: Layout, chunk: bytes, wanted: list[int], first_line: in
         raise InputError(f"{layout.path}: a quotation mark after line {first_line - 1} is never closed. Remove it.")
     lines = first_line + np.delete(np.arange(count), [offset for offset, _ in skipped])
     columns = {index: table[str(index)].combine_chunks() for index in wanted}
-    if separator != " " and (b" " in chunk or b"\xc2\xa0" in chunk):
+    if separator != " " and (b" " in chunk or not is_ascii):
         columns = {index: pc.utf8_trim_whitespace(column) for index, column in columns.items()}
     ragged = [(first_line + at, text) for at, text in skipped if text.strip(' \t,;"') and not text.startswith("#")]
     rows = Rows(layout, columns, lines, ragged)

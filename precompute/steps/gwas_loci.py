@@ -5,19 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ...data import intervals
 from ...data.formats.genotypes import Panel
 from ...data.formats.regions import read_regions
-from ...data.genome import Region, chrom_rank
+from ...data.genome import MAX_POSITION, Region, chrom_rank
 from ..finemap.clump import clump
 from ..output import Output
 from ..runner import Results, Step, Task
 from .aligned import align_rows, read_reference
 from .reference import REFERENCE, open_panel
-from .sumstats import SUMSTATS, statistics_file
+from .sumstats import SUMSTATS, read_statistics, statistics_file
 
 CLUMP_R2 = 0.1
 
@@ -51,8 +50,7 @@ def _listed(out: Output, *, trait: str, path: Path, window: int) -> None:
 def _clumped(
     out: Output, *, trait: str, file: Path, chrom: str, threshold: float, window: int, panel: Panel | None
 ) -> None:
-    wanted = (pc.field("chrom") == chrom) & (pc.field("neg_log10_p") > -np.log10(threshold))
-    hits = pq.read_table(file, filters=wanted, partitioning=None).to_pandas()
+    hits = read_statistics(file, Region(chrom, 1, MAX_POSITION), above=-np.log10(threshold))
     leads = []
     for _, cluster in hits.groupby((hits.pos.diff() > window).cumsum()):
         reference = read_reference(

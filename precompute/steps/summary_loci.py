@@ -11,10 +11,10 @@ import pandas as pd
 
 from ...data.formats.genotypes import Panel, Source
 from ...data.formats.ld_matrix import Matrices
-from ...data.formats.sumstats import P_CAPPED
 from ...data.genome import Region, chrom_rank
 from ...data.ld import Correlations
 from ...data.pvalues import format_p
+from ...data.schema import P_CAPPED
 from ...data.study import Gwas, Qtl
 from ...data.variants import take
 from ..finemap import abf
@@ -25,7 +25,7 @@ from ..runner import Results, Step, Task, read_parts
 from .aligned import Reference, align_rows, read_reference, variants_of
 from .record import Locus, isolated, record_genotypes, record_locus, record_names, record_status, span_of
 from .reference import REFERENCE, gene_names, open_panel, sources, with_rsids
-from .sumstats import SUMSTATS, statistics_file
+from .sumstats import SUMSTATS, read_statistics, statistics_file, trait_id
 
 MIN_COVERAGE = 0.5
 MAX_LOCUS_SPAN = 30_000_000
@@ -51,7 +51,12 @@ def plan(results: Results) -> Iterator[Task]:
         file, panel = statistics_file(results, trait), open_panel(results, trait.panel)
         read = read_parts([file.with_name("_read.parquet")]).to_dict("records")[0]
         facts = {key: read[key] for key in ("type", "n", "format", "effect_column", "inflation")}
-        facts |= {"trait": trait.name, "kind": "qtl" if isinstance(trait, Qtl) else "gwas", "panel": trait.panel}
+        facts |= {
+            "trait": trait.name,
+            "id": trait_id(trait.name),
+            "kind": "qtl" if isinstance(trait, Qtl) else "gwas",
+            "panel": trait.panel,
+        }
         yield Task(trait.name, _describe, facts=facts | {"in_sample": trait.in_sample, "threshold": trait.threshold})
         forward = trait.strand == "forward" or trait.in_sample
         settings = Settings(
@@ -126,7 +131,7 @@ def _finemap_loci(
         record_status(out, loci[0], "not tested", reason)
         return
     genes: dict[str, Any] = {"phenotype": [locus.phenotype for locus in loci]} if loci[0].phenotype else {}
-    rows = read_parts([file], region=region, **genes)
+    rows = read_statistics(file, region, **genes)
     if rows.empty:
         record_status(out, loci[0], "not tested", "the file has no variant in this region")
         return

@@ -1,18 +1,22 @@
 """Reading each trait's summary statistics into the resource."""
 
 import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from ...data.errors import InputError
 from ...data.formats.genotypes import Panel, Source
 from ...data.formats.ld_matrix import Matrices
 from ...data.formats.sumstats import Sumstats
-from ...data.genome import Region
+from ...data.genome import CHROMS, Region
 from ...data.pvalues import z_from_nlp
 from ...data.study import Gwas, Qtl, Trait
 from ...data.variants import variant_key
@@ -69,8 +73,7 @@ def _read(
         stats = Sumstats(section, build=build, scratch=Path(scratch), chain=chain, rsids=rsids, by_gene=is_qtl)
         for table in stats.kept():
             chrom, pos, nlp = table["chrom"][0].as_py(), table["pos"].to_numpy(), table["neg_log10_p"].to_numpy()
-            columns = {column: table[column] for column in table.column_names}
-            out.rows("_pairs" if is_qtl else "sumstats", trait=name, **columns)
+            out.rows("_pairs" if is_qtl else "sumstats", trait_id=trait_id(name), **_packed(table))
             sizes.append(table["n"][:: max(1, len(table) // 1000)].to_numpy())
             weakest = min(weakest, nlp.min())
             if any(chrom in known.chroms for known in (panel, named) if known):
@@ -105,6 +108,32 @@ def _read(
         filtered=filtered,
         case_fraction=counts[0] / sum(counts) if counts else 0.0,
     )
+
+
+def trait_id(name: str) -> int:
+    """From the name alone, so that a trait's rows do not change when another is added."""
+    return zlib.crc32(name.encode()) >> 1
+
+
+def read_statistics(file: Path, region: Region, *, above: float = -1, **where: Any) -> pd.DataFrame:
+    """A region's kept rows whose -log10 p is above a bar. Each keyword is a column and the values to keep."""
+    keep = pc.field("chrom_number") == (CHROMS.index(region.chrom) + 1 if region.chrom in CHROMS else 0)
+    keep &= (pc.field("pos") >= region.start) & (pc.field("pos") <= region.end) & (pc.field("neg_log10_p") > above)
+    for name, values in where.items():
+        keep &= pc.field(name).isin(values)
+    rows = pq.read_table(file, filters=keep, partitioning=None).to_pandas()
+    alleles = rows.pop("alleles").astype("str")
+    other = alleles.str.replace(r":.*", "", regex=True)
+    return rows.assign(
+        other_allele=other.where(other != "?"), effect_allele=alleles.str.replace(r".*:", "", regex=True)
+    )
+
+
+def _packed(table: pa.Table) -> dict[str, Any]:
+    columns = {name: table[name] for name in table.column_names}
+    chrom, other, effect = (columns.pop(name) for name in ("chrom", "other_allele", "effect_allele"))
+    alleles = pc.binary_join_element_wise(other.fill_null("?"), effect, ":")
+    return columns | {"chrom_number": CHROMS.index(chrom[0].as_py()) + 1, "alleles": alleles}
 
 
 def _thin(pos: np.ndarray, nlp: np.ndarray) -> np.ndarray:
