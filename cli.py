@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -41,6 +43,9 @@ Traits = Annotated[list[str] | None, Option("--trait", help="Only this trait. Ma
 def main(arguments: list[str] | None = None) -> None:
     # Tasks are parallel already, and idle BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # By default the collector walks every imported module over and over, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="locuslens")
     except InputError as mistake:

@@ -21,6 +21,7 @@ def download_table(catalogue: Catalogue, name: str, view: View) -> pa.Table:
     if name not in _TABLES:
         raise InputError("There is no such download.")
     table = _TABLES[name](catalogue, view)
+    table = table.drop_columns([column for column in ("id", "locus_id") if column in table.column_names])
     if "locus" in table.column_names and name != "loci":
         loci = table["locus"].combine_chunks().dictionary_encode()
         rows = [catalogue.loci[locus] for locus in loci.dictionary.to_pylist()]

@@ -30,11 +30,11 @@ class LocusData:
         self.trait = resource.traits[self.row["trait"]]
         self.region = Region(self.row["chrom"] or "", self.row["start"] or 1, self.row["end"] or 1)
         self.marginal = resource.arrays(
-            f"""SELECT variant, a.pos, beta, se, z, neg_log10_p, eaf, rsid FROM (FROM associations WHERE {_HERE} AND
-                locus = $4) a
+            f"""SELECT variant, a.pos, beta, se, z, neg_log10_p, eaf, rsid
+            FROM (FROM {resource.stored("associations")} WHERE pos BETWEEN $2 AND $3 AND locus_id = $4) a
             LEFT JOIN (FROM variants WHERE {_HERE}) USING (variant) ORDER BY a.pos, variant""",
             *self.region,
-            self.id,
+            row["id"],
         )
         self.keys, self.pos, self.rsids = (self.marginal[name] for name in ("variant", "pos", "rsid"))
         self._r = lru_cache(maxsize=32)(self._compute_r)

@@ -35,6 +35,7 @@ class Resource:
             self._db.execute(f"ATTACH {literal(self.path)} AS resource (TYPE duckdb, READ_ONLY)")
             self._db.execute("SET enable_external_access = false; SET lock_configuration = true")
             self.tables = self._validate()
+            self._add_views()
         except duckdb.Error as error:
             self._db.close()
             raise InputError(
@@ -96,6 +97,10 @@ class Resource:
         """A whole table, as `export` gives it."""
         return self.execute(self.select(name)).df()
 
+    def stored(self, name: str) -> str:
+        """The table without its computed columns, which a query that must be quick can do without."""
+        return f"resource.main.{name}" if name in self.tables else f"absent.{name}"
+
     def select(self, name: str) -> str:
         if name not in TABLES:
             raise InputError(f'There is no table "{name}". {did_you_mean(name, self.tables)}')
@@ -141,12 +146,14 @@ class Resource:
                     raise InputError(
                         f'{self.path}: table "{name}" has no {column.type} column "{key}". Build it again.'
                     )
-        self._db.execute("CREATE SCHEMA absent")
-        for name in TABLES:
-            source = f"resource.main.{name}" if name in present else f"absent.{name}"
-            missing = "" if name in present else _create(name, "absent")
-            self._db.execute(f"{missing}; CREATE VIEW {name} AS {with_derived(name, source)}")
         return present
+
+    def _add_views(self) -> None:
+        self._db.execute("CREATE SCHEMA absent")
+        # A computed column may look into `loci` or `traits`, which come earlier in the schema.
+        for name in TABLES:
+            missing = "" if name in self.tables else _create(name, "absent")
+            self._db.execute(f"{missing}; CREATE VIEW {name} AS {with_derived(name, self.stored(name))}")
 
 
 def check_target(path: Path) -> None:

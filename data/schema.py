@@ -1,5 +1,6 @@
 """The resource's tables. This module drives their creation, their validation and the format reference."""
 
+import hashlib
 from dataclasses import dataclass, field
 
 # Raised only when a stored table changes in a way that older readers would misread. A new table keeps it.
@@ -127,7 +128,7 @@ TABLES: dict[str, Table] = {
         "The GWAS and QTL studies.",
         _columns(
             "trait panel n",
-            id=(INT, "Its number in `sumstats`."),
+            id=(BIGINT, "Its number in `sumstats`."),
             kind=(TEXT, "`gwas` or `qtl`."),
             type=(TEXT, "`quantitative` or `binary`."),
             in_sample=(BOOL, "Whether the LD is of the very people studied."),
@@ -159,6 +160,7 @@ TABLES: dict[str, Table] = {
         "One row for each QTL gene and each GWAS region.",
         _columns(
             f"{LOCUS} symbol chrom start end status reason flags",
+            id=(BIGINT, "Its number in `associations`."),
             phenotype=(TEXT, "The QTL's own id, which tells apart the probes or transcripts of one gene."),
             variants=(INT, "The number of variants with a statistic."),
             variant=(TEXT, "The most strongly associated variant."),
@@ -180,9 +182,19 @@ TABLES: dict[str, Table] = {
         "Each method's outcome at each locus. A method without a row was not run.",
         _columns("locus method status reason"),
     ),
+    # Text costs DuckDB ten times what a number does to store, so the two largest tables number what they can.
     "associations": Table(
         "The marginal statistics of every variant in every locus.",
-        _columns("locus variant chrom pos", single="beta se z neg_log10_p eaf", **_ALLELES),
+        {
+            "locus": Column(TEXT, COMMON["locus"].about, "(SELECT locus FROM loci WHERE id = locus_id)"),
+            "chrom": Column(TEXT, COMMON["chrom"].about, "split_part(variant, ':', 1)"),
+        }
+        | _columns(
+            "variant pos",
+            single="beta se z neg_log10_p eaf",
+            **_ALLELES,
+            locus_id=(BIGINT, "The locus's `id` in `loci`."),
+        ),
     ),
     "scans": Table(
         "Which conditional profile belongs to which signal. Identical profiles are stored once.",
@@ -245,7 +257,6 @@ TABLES: dict[str, Table] = {
             r=(BLOB, "100 r as signed bytes (-128 if unknown), in the order of `profiles`."),
         ),
     ),
-    # Text costs DuckDB ten times what a number does to store, and this table has ten million rows a trait.
     "sumstats": Table(
         "Every kept row of each GWAS, on the study's build, with its alleles as the file has them.",
         {
@@ -266,7 +277,7 @@ TABLES: dict[str, Table] = {
                 INT,
                 "For a p-value that underflowed: 1 if it was recomputed from z, and 2 if it is drawn at a cap.",
             ),
-            trait_id=(INT, "The trait's `id` in `traits`."),
+            trait_id=(BIGINT, "The trait's `id` in `traits`."),
             chrom_number=(INT, "1 to 22, and then 23 for X, 24 for Y and 25 for MT."),
             alleles=(TEXT, "`other:effect`."),
         ),
@@ -484,6 +495,11 @@ TABLES: dict[str, Table] = {
         ),
     ),
 }
+
+
+def number_of(name: str) -> int:
+    """A locus's or trait's `id`. It comes from the name alone, so that no task needs to know of any other."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:6])
 
 
 def with_derived(name: str, source: str) -> str:

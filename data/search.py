@@ -60,9 +60,8 @@ def variant_associations(resource: Resource, chrom: str, pos: int, key: str) -> 
     """The variant in each locus that has it, with its alleles either way round, strongest first."""
     alleles = set(key.split(":")[2:])
     query = """SELECT l.* EXCLUDE (variant, neg_log10_p), a.variant, beta, se, z, a.neg_log10_p
-        FROM (FROM associations WHERE chrom = $1 AND pos = $2) a JOIN loci l USING (locus) ORDER BY a.neg_log10_p
-        DESC"""
-    rows = resource.rows(query, chrom, pos)
+        FROM {} a JOIN loci l ON id = locus_id WHERE chrom = $1 AND a.pos = $2 ORDER BY a.neg_log10_p DESC"""
+    rows = resource.rows(query.format(resource.stored("associations")), chrom, pos)
     return [row for row in rows if not alleles or {*row["variant"].split(":")[2:]} in (alleles, set())]
 
 

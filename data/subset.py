@@ -76,8 +76,9 @@ def _conditions(resource: Resource, loci: Sequence[str], whole_traits: Sequence[
         f"trait IN {_list(whole_traits)}",
         near("pos", "pos", 0).replace("WHERE", "WHERE l.trait = t.trait AND"),
     )
+    numbered = f"locus_id IN (SELECT id FROM loci WHERE {of_loci})"
     seen = (
-        f"variant IN (SELECT variant FROM associations WHERE {of_loci})"
+        f"variant IN (SELECT variant FROM associations WHERE {numbered})"
         if "associations" in resource.tables
         else "false"
     )
@@ -95,6 +96,7 @@ def _conditions(resource: Resource, loci: Sequence[str], whole_traits: Sequence[
         "panels": f"panel IN {_list(panels)}",
         "traits": f"trait IN {_list(traits)}",
         "recombination": near("pos", "pos"),
+        "associations": numbered,
         "variants": seen,
         "genotypes": f"panel IN {_list(panels)} AND {seen}",
         "qq": whole,

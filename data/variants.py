@@ -111,6 +111,8 @@ def is_sequence(allele: str) -> bool:
 
 
 def first_rsid(names: str) -> str | None:
+    if names[2:].isdecimal() and names.startswith("rs") and len(names) < 15:
+        return names
     match = _RSID.search(names)
     return match[0].lower() if match else None
 

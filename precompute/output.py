@@ -21,8 +21,21 @@ _TYPES = {
     "BOOLEAN": pa.bool_(),
     "BLOB": pa.binary(),
 }
+_ARRAYS = (list, np.ndarray, pd.Series, pa.Array, pa.ChunkedArray)
 _ROW_GROUP = 250_000
-_DICTIONARY_COLUMNS = ["locus", "trait", "chrom", "variant", "alleles", "phenotype", "method", "gene", "track"]
+_DICTIONARY_COLUMNS = [
+    "locus",
+    "locus_id",
+    "trait",
+    "trait_id",
+    "chrom",
+    "variant",
+    "alleles",
+    "phenotype",
+    "method",
+    "gene",
+    "track",
+]
 
 
 class Output:
@@ -30,25 +43,17 @@ class Output:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._pending: dict[str, list[pa.Table | dict[str, Any]]] = defaultdict(list)
+        self._pending: dict[str, list[tuple[dict[str, Any], int]]] = defaultdict(list)
         self._sizes: dict[str, int] = defaultdict(int)
         self._writers: dict[str, pq.ParquetWriter] = {}
 
     def row(self, table: str, /, **values: Any) -> None:
         """Add one row. Columns left out are empty."""
-        _check_names(table, values)
-        self._pending[table].append(values)
+        self._add(table, values, 1)
 
     def rows(self, table: str, /, **columns: Any) -> None:
-        """Add rows from arrays; a single value stands for every row."""
-        _check_names(table, columns)
-        size = next(len(values) for values in columns.values() if _is_array(values))
-        types = _arrow_types(table) if table in TABLES else dict.fromkeys(columns)
-        arrays = {name: _column(columns.get(name), kind, size) for name, kind in types.items()}
-        self._pending[table].append(pa.table(arrays))
-        self._sizes[table] += size
-        if self._sizes[table] >= _ROW_GROUP:
-            self._flush(table)
+        """Add rows from arrays, which must not be changed afterwards. A single value stands for every row."""
+        self._add(table, columns, next(len(values) for values in columns.values() if isinstance(values, _ARRAYS)))
 
     def frame(self, table: str, frame: pd.DataFrame, /, **constants: Any) -> None:
         self.rows(table, **{name: frame[name] for name in frame}, **constants)
@@ -63,14 +68,20 @@ class Output:
         for writer in self._writers.values():
             writer.close()
 
+    def _add(self, table: str, columns: dict[str, Any], size: int) -> None:
+        if not table.startswith("_") and (unknown := columns.keys() - TABLES[table].stored.keys()):
+            raise KeyError(f"{table} has no column {sorted(unknown)}; add it to the schema")
+        self._pending[table].append((columns, size))
+        self._sizes[table] += size
+        if self._sizes[table] >= _ROW_GROUP:
+            self._flush(table)
+
     def _flush(self, table: str) -> None:
-        pending, self._sizes[table] = self._pending.pop(table), 0
-        parts = [part for part in pending if not isinstance(part, dict)]
-        if records := [part for part in pending if isinstance(part, dict)]:
-            types = _arrow_types(table) if table in TABLES else dict.fromkeys(records[0])
-            arrays = {name: _column([r.get(name) for r in records], kind, len(records)) for name, kind in types.items()}
-            parts.append(pa.table(arrays))
-        joined = pa.concat_tables(parts, promote_options="default")
+        (parts, sizes), self._sizes[table] = zip(*self._pending.pop(table), strict=True), 0
+        types = _arrow_types(table) if table in TABLES else dict.fromkeys(parts[0])
+        joined = pa.table(
+            {name: _joined([part.get(name) for part in parts], sizes, kind) for name, kind in types.items()}
+        )
         if table not in self._writers:
             self._writers[table] = pq.ParquetWriter(
                 self.folder / f"{table}.parquet",
@@ -87,19 +98,20 @@ def _arrow_types(table: str) -> dict[str, pa.DataType]:
     return {name: _TYPES[column.type] for name, column in TABLES[table].stored.items()}
 
 
-def _check_names(table: str, values: dict[str, Any]) -> None:
-    if not table.startswith("_") and (unknown := values.keys() - TABLES[table].stored.keys()):
-        raise KeyError(f"{table} has no column {sorted(unknown)}; add it to the schema")
-
-
-def _is_array(values: Any) -> bool:
-    return isinstance(values, list | np.ndarray | pd.Series | pa.Array | pa.ChunkedArray)
+def _joined(parts: list[Any], sizes: tuple[int, ...], kind: pa.DataType | None) -> pa.Array | pa.ChunkedArray:
+    """One column from its parts, in one conversion where they are alike: a task adds thousands of small ones."""
+    if len(parts) > 1 and not any(isinstance(part, _ARRAYS) for part in parts):
+        return _column(parts, kind, len(parts)).take(np.repeat(np.arange(len(parts)), sizes))
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return _column(np.concatenate(parts) if len(parts) > 1 else parts[0], kind, sum(sizes))
+    arrays = [_column(part, kind, size) for part, size in zip(parts, sizes, strict=True)]
+    return pa.chunked_array([chunk for array in arrays for chunk in getattr(array, "chunks", [array])], arrays[0].type)
 
 
 def _column(values: Any, kind: pa.DataType | None, size: int) -> pa.Array:
     if values is None:
         return pa.nulls(size, kind)
-    if not _is_array(values):
+    if not isinstance(values, _ARRAYS):
         return pa.repeat(pa.scalar(values, kind, from_pandas=True), size)
     if isinstance(values, np.ndarray) and kind == pa.float32():
         gaps = np.isnan(values)

@@ -1,6 +1,5 @@
 """The one runner. A step plans independent tasks; each task's tables are cached under a key of its arguments."""
 
-import gc
 import os
 import shutil
 import tempfile
@@ -140,14 +139,11 @@ def _run_task(task: Task, folder: Path) -> Any:
     threads = pa.cpu_count()
     try:
         pa.set_cpu_count(1)
-        # Readers make millions of short-lived tuples, and each collection would walk every imported module.
-        gc.freeze()
         with threadpool_limits(1):
             output = Output(partial)
             task.function(output, **task.arguments)
             output.close()
         partial.rename(folder)
     finally:
-        gc.unfreeze()
         pa.set_cpu_count(threads)
         shutil.rmtree(partial, ignore_errors=True)

@@ -285,6 +285,7 @@ def test_palindromes_follow_the_other_variants_or_else_their_frequency(turned, e
         ("chr pos ea oa z\n", "1 5 A G 2\nchr pos oa ea z\n1 6 A G 2", {}, "line 3: a second header"),
         ("chr pos ea oa z\n", "\n".join(f"1 2.{at:02}E+07 A G 2" for at in range(30)), {}, "rounded its positions"),
         ("chr pos ea oa z variant_id\n", "1 5 A G 2 chr1_5_G_A_b37", {}, "on GRCh37, by its variant ids"),
+        ("chr pos ea oa z n\n", "1 5 A G 2,5 450.331", {}, "thousands or a fraction"),
         ("chr pos ea oa z\n", "1 5 A G 2 0.3\n1 6 A G 2 0.3", {}, "one name fewer"),
     ],
 )

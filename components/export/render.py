@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from html import unescape
+from itertools import count
 from typing import IO, Any
 
 import matplotlib
@@ -187,7 +188,8 @@ class _Frame:
 
 
 def _megabase_ticks(axis: dict[str, Any]) -> tuple[list[float], list[str]]:
-    ticks = round_ticks(axis["range"][0], axis["range"][1], axis["nticks"])
+    choices = (round_ticks(axis["range"][0], axis["range"][1], most) for most in count(axis["nticks"]))
+    ticks = next(ticks for ticks in choices if len(ticks) >= 2)  # one tick gives no scale
     digits = next(
         digits for digits in range(8) if np.allclose(np.round(ticks / 1e6, digits), ticks / 1e6, rtol=0, atol=1e-8)
     )

@@ -354,7 +354,7 @@ class Canvas:
             "tickfont": {"size": 0.88 * self.em, "color": INK if is_named else MUTED},
         }
         if axis.bases:
-            return layout | {"nticks": max(3, int(most_ticks / 1.5)), "exponentformat": "SI", "ticksuffix": "b"}
+            return layout | {"nticks": max(4, int(most_ticks / 1.5)), "exponentformat": "SI", "ticksuffix": "b"}
         ticks = np.asarray(
             round_ticks(min(axis.low, axis.high), max(axis.low, axis.high), most_ticks)
             if axis.ticks is None

@@ -192,6 +192,7 @@ def _draw_associations(
         by_ld(locus.r(state.reference), size, "each plot's lead").legend if own_leads else shared.legend,
         left=tracks.GUTTER,
     )
+    canvas.gap(0.3)
     rows: list[tuple[str, str, Arrays, Row | None]] = [
         (locus_title(locus) if state.other else "", "", locus.marginal, None)
     ]

@@ -73,6 +73,11 @@ def parse_rows(rows: Rows, found: Recognised, *, chrom: str | None, by_gene: boo
     if "doubt" in text:
         parsed.reject(map_distinct(text["doubt"], lambda mark: mark.lower() == "true", bool), TEST_FAILED)
     _add_variants(parsed, text, found, chrom)
+    if "n" in text and all(re.fullmatch(r"\d{1,3}\.\d{3}", n) for n in text["n"][:100].to_pylist()):
+        raise InputError(
+            f"{found.layout.path}: a sample size of {text['n'][0]} could be thousands or a fraction. "
+            "Write whole numbers."
+        )
     _add_statistics(parsed, text, signed=found.signed)
     if by_gene:
         parsed.columns["phenotype"] = text["phenotype" if "phenotype" in text else "gene"]

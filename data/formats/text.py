@@ -266,6 +266,8 @@ def _separator(lines: list[str]) -> tuple[str, int]:
     """The separator that cuts most lines into the same number of fields, and that number."""
     found = []
     for separator in "\t;,| ":
+        if not any(separator in line for line in lines[-25:]):
+            continue
         width, votes = Counter(len(_split(line, separator)) for line in lines[-25:]).most_common(1)[0]
         if width > 1:
             found.append((votes > 0.6 * len(lines[-25:]), separator, width))

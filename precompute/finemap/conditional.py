@@ -45,7 +45,7 @@ class Scan:
     nlp: np.ndarray
     given: tuple[int, ...] = ()
 
-    @property
+    @cached_property
     def peak(self) -> int | None:
         """The strongest variant; of several in perfect LD, the first."""
         size = np.where(np.isnan(self.z), -1, np.abs(self.z))

@@ -68,7 +68,7 @@ def finemap_summary(
         if flipped.any():
             rows, factor = rows[~flipped[rows]], factor[~flipped[rows]]
         if s is not None and s > MAX_S:
-            flags["ld_mismatch"] = f"s = {s:.2f}; above {MAX_S} is a mismatch"
+            flags["ld_mismatch"] = f"the mismatch s is {s:.2f}, above {MAX_S}"
         elif flipped.sum() >= MAX_FLIPS:
             flags["ld_mismatch"] = f"{MAX_FLIPS} or more signs contradict the LD"
         model = summary_regression(marginal.z[rows], marginal.se[rows], factor, n=n, in_sample=in_sample)

@@ -11,6 +11,7 @@ import numpy as np
 from ...data.errors import InputError
 from ...data.genome import MHC, Region, gene_id
 from ...data.ld import Correlations, pack_calls, pack_r
+from ...data.schema import number_of
 from ...data.variants import Variants
 from ..finemap.conditional import Scan
 from ..finemap.locus import Finemapped, Signal
@@ -43,7 +44,7 @@ def span_of(loci: Sequence[Locus]) -> Region | None:
 def record_status(out: Output, locus: Locus, status: str, reason: str | None, **columns: object) -> None:
     names = {"trait": locus.trait, "phenotype": locus.phenotype, "gene": locus.gene, "symbol": locus.symbol}
     place = locus.region._asdict() if locus.region else {}
-    out.row("loci", locus=locus.id, status=status, reason=reason, **names, **place, **columns)
+    out.row("loci", locus=locus.id, id=number_of(locus.id), status=status, reason=reason, **names, **place, **columns)
 
 
 @contextmanager
@@ -164,8 +165,14 @@ def _record_profiles(out: Output, locus: str, variants: Variants, eaf: np.ndarra
             packed = np.array(list(statistics.values()), "<f4")[:, variants.key_order].tobytes()
             out.row("profiles", locus=locus, scan=stored, statistics=packed)
         else:
-            place = {"variant": variants.keys, "chrom": variants.chrom, "pos": variants.pos}
-            out.rows("associations", locus=locus, eaf=eaf, **place, **statistics)
+            out.rows(
+                "associations",
+                locus_id=number_of(locus),
+                variant=variants.keys,
+                pos=variants.pos,
+                eaf=eaf,
+                **statistics,
+            )
 
 
 def _record_evidence(out: Output, locus: str, method: str, signal: int, lbf: np.ndarray, z: np.ndarray) -> None:

@@ -16,7 +16,7 @@ from ...data.formats.genotypes import Panel, Source
 from ...data.formats.ld_matrix import Matrices
 from ...data.genome import Region
 from ...data.study import PanelSection
-from ...data.variants import Variants, take
+from ...data.variants import Variants, first_rsid
 from ..output import Output
 from ..runner import Results, Step, Task, read_parts
 
@@ -66,9 +66,13 @@ def with_rsids(variants: Variants, rsids: Sequence[Source]) -> Variants:
     """Name the variants that have no rsID yet, matching on position and alleles."""
     if not rsids or not len(variants):
         return variants
-    named = Panel("rsids", tuple(rsids)).sites(Region(variants.chrom, int(variants.pos[0]), int(variants.pos[-1])))
-    rows, _ = named.match(variants)
-    found = take(named.rsid, rows)
+    region = Region(variants.chrom, int(variants.pos[0]), int(variants.pos[-1]))
+    sites = [site for source in rsids for site in source.reader.sites(region)]
+    names = {site[:3]: site[3] for site in sites}
+    if pd.isna(variants.effect).any():  # a variant without alleles takes the name at its position
+        names |= {(site[0], None, None): site[3] for site in sites}  # type: ignore[misc]
+    ours = zip(variants.pos.tolist(), variants.other, variants.effect, strict=True)
+    found = np.array([first_rsid(names.get((pos, a, b)) or names.get((pos, b, a), "")) for pos, a, b in ours], object)
     renamed = replace(variants, rsid=np.where(pd.isna(variants.rsid), found, variants.rsid))
     renamed.__dict__["keys"] = variants.keys
     return renamed

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...data.schema import TABLES
+from ...data.schema import TABLES, number_of
 from ...data.variants import Variants
 from ..finemap.conditional import Scan
 from ..runner import read_parts
@@ -27,10 +27,10 @@ def load_loci(parts: Sequence[Path]) -> pd.DataFrame:
 
 def locus_variants(folder: Path, loci: list[str]) -> dict[str, Stored]:
     rsids = read_parts([folder / "variants.parquet"]).drop_duplicates("variant").set_index("variant").rsid
-    found = {}
-    for locus, rows in read_parts([folder / "associations.parquet"], locus=loci).groupby("locus"):
+    found, names = {}, {number_of(locus): locus for locus in loci}
+    for number, rows in read_parts([folder / "associations.parquet"], locus_id=list(names)).groupby("locus_id"):
         variants = Variants.from_keys(
             rows.variant.to_numpy(object), rsids[rows.variant].to_numpy(object, na_value=None)
         )
-        found[locus] = Stored(variants, Scan(*rows[["beta", "se", "z", "neg_log10_p"]].to_numpy(float).T))
+        found[names[number]] = Stored(variants, Scan(*rows[["beta", "se", "z", "neg_log10_p"]].to_numpy(float).T))
     return found

@@ -14,7 +14,7 @@ from ...data.formats.ld_matrix import Matrices
 from ...data.genome import Region, chrom_rank
 from ...data.ld import Correlations
 from ...data.pvalues import format_p
-from ...data.schema import P_CAPPED
+from ...data.schema import P_CAPPED, number_of
 from ...data.study import Gwas, Qtl
 from ...data.variants import take
 from ..finemap import abf
@@ -25,7 +25,7 @@ from ..runner import Results, Step, Task, read_parts
 from .aligned import Reference, align_rows, read_reference, variants_of
 from .record import Locus, isolated, record_genotypes, record_locus, record_names, record_status, span_of
 from .reference import REFERENCE, gene_names, open_panel, sources, with_rsids
-from .sumstats import SUMSTATS, read_statistics, statistics_file, trait_id
+from .sumstats import SUMSTATS, read_statistics, statistics_file
 
 MIN_COVERAGE = 0.5
 MAX_LOCUS_SPAN = 30_000_000
@@ -53,7 +53,7 @@ def plan(results: Results) -> Iterator[Task]:
         facts = {key: read[key] for key in ("type", "n", "format", "effect_column", "inflation")}
         facts |= {
             "trait": trait.name,
-            "id": trait_id(trait.name),
+            "id": number_of(trait.name),
             "kind": "qtl" if isinstance(trait, Qtl) else "gwas",
             "panel": trait.panel,
         }

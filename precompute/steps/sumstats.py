@@ -1,7 +1,6 @@
 """Reading each trait's summary statistics into the resource."""
 
 import tempfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from ...data.formats.ld_matrix import Matrices
 from ...data.formats.sumstats import Sumstats
 from ...data.genome import CHROMS, Region
 from ...data.pvalues import z_from_nlp
+from ...data.schema import number_of
 from ...data.study import Gwas, Qtl, Trait
 from ...data.variants import variant_key
 from ..output import Output
@@ -73,7 +73,7 @@ def _read(
         stats = Sumstats(section, build=build, scratch=Path(scratch), chain=chain, rsids=rsids, by_gene=is_qtl)
         for table in stats.kept():
             chrom, pos, nlp = table["chrom"][0].as_py(), table["pos"].to_numpy(), table["neg_log10_p"].to_numpy()
-            out.rows("_pairs" if is_qtl else "sumstats", trait_id=trait_id(name), **_packed(table))
+            out.rows("_pairs" if is_qtl else "sumstats", trait_id=number_of(name), **_packed(table))
             sizes.append(table["n"][:: max(1, len(table) // 1000)].to_numpy())
             weakest = min(weakest, nlp.min())
             if any(chrom in known.chroms for known in (panel, named) if known):
@@ -108,11 +108,6 @@ def _read(
         filtered=filtered,
         case_fraction=counts[0] / sum(counts) if counts else 0.0,
     )
-
-
-def trait_id(name: str) -> int:
-    """From the name alone, so that a trait's rows do not change when another is added."""
-    return zlib.crc32(name.encode()) >> 1
 
 
 def read_statistics(file: Path, region: Region, *, above: float = -1, **where: Any) -> pd.DataFrame:
