@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
+from ..data.comparison import MEANINGFUL_PERCENT
 from ..data.resource import Arrays, Row
-
-MEANINGFUL_PERCENT = 10
 
 
 def chi_square(table: np.ndarray) -> tuple[float, float] | None:

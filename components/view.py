@@ -42,6 +42,11 @@ class View:
         path = f"{self.page}/{quote(self.subject, safe=':')}" if self.subject else self.page or "./"
         return f"{path}?{'&'.join(map(_encoded, self.query))}" if self.query else path
 
+    @property
+    def selecting(self) -> str:
+        """The address that, with a variant's key on the end, selects that variant."""
+        return self.but(ref=None, variant="").href
+
     def but(self, **changes: Any) -> "View":
         """The same view with some keys set, or removed by None. A list gives a key several times."""
         query = [(key, value) for key, value in self.query if key not in changes]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Set
 from typing import NamedTuple
 
+MEANINGFUL_PERCENT = 10  # of change in an effect, as the all-but-one paper has it
+
 
 class Pair(NamedTuple):
     signal: int | None  # None where a set of the other method has no partner

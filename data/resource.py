@@ -182,7 +182,7 @@ def write_resource(
         with duckdb.connect(config=config) as db:
             db.execute("SET enable_progress_bar = false")
             # Trying these out takes a third of the time, and saves under a tenth of the size.
-            db.execute("SET disabled_compression_methods = 'alp,alprd,fsst'")
+            db.execute("SET disabled_compression_methods = 'alp,alprd,fsst,rle'")
             db.execute(f"ATTACH {literal(temporary)} AS resource (STORAGE_VERSION 'v1.0.0')")
             if source:
                 db.execute(f"ATTACH {literal(source)} AS source (READ_ONLY); USE source")

@@ -29,6 +29,7 @@ _DICTIONARY_COLUMNS = [
     "trait",
     "trait_id",
     "chrom",
+    "chrom_number",
     "variant",
     "alleles",
     "phenotype",

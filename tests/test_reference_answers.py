@@ -1,10 +1,11 @@
 """Against PLINK, susieR and coloc, on the Geuvadis data."""
 
+import runpy
 from functools import cache
 
 import numpy as np
 import pytest
-from helpers import GENETICS, answers
+from helpers import GENETICS, ROOT, answers, need_shared
 
 from locuslens.data.formats.expression import read_covariates, read_expression
 from locuslens.data.formats.genotypes import Panel, Source
@@ -196,3 +197,13 @@ def test_known_colocalisations_are_found(geuvadis):
     # MGAT3 is shared with another signal of CBX6's locus, and must not be credited to the first.
     tops = geuvadis.table("gene_evidence").query("trait == 'height' and kind == 'coloc' and supports and signal == 1")
     assert "CBX6" in set(tops.symbol) and "MGAT3" not in set(tops.symbol)
+
+
+def test_sets_hold_planted_variants_on_the_real_genotypes():
+    """A tenth of the validation's size, so the bars allow for that much more chance."""
+    need_shared()
+    script = runpy.run_path(str(ROOT / "benchmarks" / "calibration.py"))
+    genotypes = geuvadis_inputs()[0].read(Region("22", 1, 10**8))
+    for design, row, bar in [("eqtl", "SuSiE", 0.88), ("gwas", "Shown by default", 0.85)]:
+        holds, _, found = script["calibrate"](genotypes, script[design], loci=100, seed=2)[0][row]
+        assert np.mean(holds) >= bar and np.mean(found) > 0.6

@@ -25,7 +25,7 @@ from locuslens.precompute.finemap.conditional import (
     summary_regression,
 )  # fmt: skip
 from locuslens.precompute.finemap.diagnostics import diagnose
-from locuslens.precompute.finemap.populations import interaction_test
+from locuslens.precompute.finemap.populations import group_means, interaction_test
 from locuslens.precompute.finemap.susie import susie
 from locuslens.precompute.steps.qtl import inverse_normal
 
@@ -188,6 +188,13 @@ def test_the_interaction_test_is_the_nested_f_test():
     )
     f = (rss0 - rss1) / (df0 - df1) / (rss1 / df1)
     assert interaction_test(y, g, cohort, covariates) == pytest.approx((f, 1, -np.log10(stats.f.sf(f, 1, df1))))
+
+
+def test_a_withheld_person_cannot_be_found_by_subtraction():
+    dosage, y = np.array([0] * 30 + [1] * 20 + [2.0]), np.append(np.random.default_rng(0).normal(size=50), 9)
+    groups = group_means(y, dosage, np.full(51, "A"), np.ones((51, 1)))
+    assert list(groups.people) == [30, 20] and abs(groups.people @ groups["mean"]) < 1
+    assert groups["mean"].diff()[1] == pytest.approx(y[30:50].mean() - y[:30].mean(), abs=0.04)
 
 
 def test_the_chi_square_test_is_pearsons():

@@ -11,12 +11,14 @@ window.LocusLensFigures = (function () {
   const asText = (words) => words.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
 
   /* Points carry an index into the figure's list of names, so that each name is sent once. */
-  function prepare(figure) {
+  function prepare(figure, fewestForWebGL = 0) {
+    const dense = figure.data.reduce((sum, trace) => sum + (trace.type === "scattergl" ? trace.y.length || 0 : 0), 0);
+    const useWebGL = dense >= fewestForWebGL && hasWebGL();
     const { keys, names } = figure.layout.meta;
     const labels = keys.map((key, at) => asText(names[at] ? names[at] + "  " + key : key));
     const data = figure.data.map((trace) => {
       const ready = { ...trace };
-      if (trace.type === "scattergl" && !hasWebGL()) ready.type = "scatter";
+      if (trace.type === "scattergl" && !useWebGL) ready.type = "scatter";
       if (trace.customdata) {
         const series = trace.name ? "<br>" + trace.name : "";
         ready.hovertext = trace.customdata.map((at) => labels[at] + series);

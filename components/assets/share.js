@@ -27,7 +27,9 @@
       const rows = steps && summed(steps);
       return rows ? { ...trace, customdata: rows, x: rows.map((row) => positions[row]) } : trace;
     });
-    const figure = LocusLensFigures.prepare({ data, layout: { ...locus.views[name].layout, meta: { keys, names: locus.names } } });
+    const layout = { ...locus.views[name].layout, meta: { keys, names: locus.names } };
+    // Starting WebGL takes longer than drawing a few thousand points without it.
+    const figure = LocusLensFigures.prepare({ data, layout }, 5000);
     const whole = [...figure.layout.xaxis.range];
     const plot = byId("plot");
     if (plot.dataset.locus === locus.title) figure.layout.xaxis.range = plot.layout.xaxis.range;

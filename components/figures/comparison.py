@@ -40,7 +40,7 @@ def isolation(catalogue: Catalogue, view: View, page: Page) -> Plot:
     if not methods:
         raise InputError("Neither stepwise nor all-but-one has a signal here. They need LD and signed effects.")
     region, canvas = view.region(locus.region), Canvas(page, title=locus_title(locus))
-    scatter = Scatter.on(canvas, locus, region, view.but(ref=None, variant=None).but(variant="").href)
+    scatter = Scatter.on(canvas, locus, region, view.selecting)
     shares = [(at / len(methods), (at + 1) / len(methods)) for at in range(len(methods))]
     columns = [canvas.column(genomic_axis(locus, region), share=share, right=1.8) for share in shares]
     colourings = [by_signal(locus, locus.signals[method]) for method in methods]
@@ -101,7 +101,7 @@ def overlay(catalogue: Catalogue, view: View, page: Page) -> Plot:
             for at, (name, colour, rows) in enumerate(groups)
         ]
     )
-    scatter = Scatter.on(canvas, locus, region, view.but(ref=None, variant=None).but(variant="").href)
+    scatter = Scatter.on(canvas, locus, region, view.selecting)
     panel = scatter.panel(canvas, column, locus.marginal["neg_log10_p"], 14, title="Association")
     scatter.draw(panel, locus.marginal, Colouring(groups, np.full(len(first), np.nan), []))
     scatter.ring(panel, view.get("variant"), locus.marginal["neg_log10_p"])

@@ -60,9 +60,7 @@ def coloc_scatter(catalogue: Catalogue, view: View, page: Page) -> Plot:
         Canvas(page, title=f"{locus_title(locus)} against {locus_title(other)}"),
         by_ld(locus.r(reference), len(locus.keys), locus.name(reference)),
     )
-    first = canvas.name_points(
-        locus.keys.tolist(), locus.rsids.tolist(), view.but(ref=None, variant=None).but(variant="").href
-    )
+    first = canvas.name_points(locus.keys.tolist(), locus.rsids.tolist(), view.selecting)
     canvas.legend(colouring.legend)
     highest = [np.nanmax(values, initial=1) for values in (x, y)]
     names = [data.row["symbol"] or data.trait["trait"] for data in (locus, other)]
@@ -124,7 +122,7 @@ def expected_z(catalogue: Catalogue, view: View, page: Page) -> Plot:
     first = canvas.name_points(
         checks["variant"].tolist(),
         [locus.rsids[locus.index[key]] for key in checks["variant"]],
-        view.but(ref=None, variant=None).but(variant="").href,
+        view.selecting,
     )
     limit = 1.08 * max(np.abs(x).max(), np.abs(y).max())
     groups = [

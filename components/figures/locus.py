@@ -109,7 +109,7 @@ def locus_figure(catalogue: Catalogue, view: View, page: Page) -> Plot:
     canvas = Canvas(page, title=locus_title(locus))
     has_rates = "recombination" in state.tracks and "association" in state.tracks
     column = canvas.column(genomic_axis(locus, region), left=tracks.GUTTER, right=3.9 if has_rates else 1.8)
-    scatter = Scatter.on(canvas, locus, region, view.but(ref=None, variant=None).but(variant="").href)
+    scatter = Scatter.on(canvas, locus, region, view.selecting)
     annotations = _features(catalogue, [track[1:] for track in state.tracks if track[0] == "@"], region, column.width)
     for track in state.tracks:
         if track == "association":

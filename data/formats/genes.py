@@ -70,9 +70,10 @@ def _read_gff(layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _features(rows: Rows) -> pd.DataFrame:
-    rows = rows.filter(~map_distinct(rows.columns[2], lambda kind: bool(re.search("(?i)codon|utr|region", kind)), bool))
+    is_gtf = not len(rows) or not re.match(r"\s*\w+=", rows.columns[8][0].as_py())
+    unused = "(?i)codon|utr|region" + "|^transcript$" * is_gtf
+    rows = rows.filter(~map_distinct(rows.columns[2], lambda kind: bool(re.search(unused, kind)), bool))
     kind, attributes = map_distinct(rows.columns[2], str.lower), rows.columns[8]
-    is_gtf = not len(rows) or not re.match(r"\s*\w+=", attributes[0].as_py())
 
     def attribute(names: str) -> pd.Series:
         pattern = rf'\b(?:{names}) +"?(?P<v>[^";]+)' if is_gtf else rf"(?:^|;) *(?:{names})=(?:gene:)?(?P<v>[^;,]+)"

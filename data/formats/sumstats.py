@@ -23,7 +23,7 @@ from . import sumstats_checks as checks
 from . import sumstats_rows as codes
 from .chain import lift_positions
 from .genotypes import Source
-from .sumstats_formats import Recognised, recognise
+from .sumstats_header import Recognised, recognise
 from .sumstats_rows import NUMERIC, REASONS, parse_rows, wanted_columns
 from .text import Rows, read_chunks, read_layout, read_rows
 
@@ -253,7 +253,7 @@ class Sumstats:
         self._writers[stretch].write_table(table)
 
     def _load(self, stretch: int) -> pa.Table:
-        with pa.ipc.open_stream(self._file(stretch)) as stream:
+        with pa.ipc.open_stream(pa.memory_map(self._file(stretch))) as stream:
             table = stream.read_all()
         Path(self._file(stretch)).unlink()
         return table

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..genome import CHROM_LENGTHS, normalise_build, normalise_chrom
 from ..pvalues import z_from_nlp
 from . import sumstats_rows as rows
-from .sumstats_formats import Recognised
+from .sumstats_header import Recognised
 
 _NAME_IT = "Name the columns with `columns`"
 _REMEDIES = {

@@ -12,7 +12,8 @@ from ..errors import InputError
 from ..genome import CHROMS, normalise_chrom
 from ..pvalues import LN10, nlp_from_z, z_from_nlp
 from ..variants import PANEL_ALT
-from .sumstats_formats import VCF_FIELDS, Recognised
+from .sumstats_formats import VCF_FIELDS
+from .sumstats_header import Recognised
 from .text import MISSING, Rows, is_position, map_distinct, parse_numbers, plain_numbers
 from .variant_ids import parse_ids, rs_numbers
 

@@ -303,7 +303,7 @@ def _parse_chunk(layout: Layout, chunk: bytes, wanted: list[int], first_line: in
     if b'"' in chunk and count < chunk.count(b"\n"):
         raise InputError(f"{layout.path}: a quotation mark after line {first_line - 1} is never closed. Remove it.")
     lines = first_line + np.delete(np.arange(count), [offset for offset, _ in skipped])
-    columns = {index: table[str(index)].combine_chunks() for index in wanted}
+    columns = {index: _whole(table[str(index)]) for index in wanted}
     if separator != " " and (b" " in chunk or not is_ascii):
         columns = {index: pc.utf8_trim_whitespace(column) for index, column in columns.items()}
     ragged = [(first_line + at, text) for at, text in skipped if text.strip(' \t,;"') and not text.startswith("#")]
@@ -323,11 +323,18 @@ def _parse_chunk(layout: Layout, chunk: bytes, wanted: list[int], first_line: in
     return rows.filter(~filler) if filler.any() else rows, count
 
 
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies
+
+
 def _all_among(columns: dict[int, pa.Array], values: dict[int, list[str]]) -> np.ndarray:
     """The rows whose every field is one of its column's values."""
     matches = np.ones(len(next(iter(columns.values()))), bool)
     for index, column in columns.items():
-        matches &= pc.is_in(column, pa.array(values[index], pa.string())).to_numpy(zero_copy_only=False)
+        among = (
+            pc.equal(column, "") if values[index] == [""] else pc.is_in(column, pa.array(values[index], pa.string()))
+        )
+        matches &= among.to_numpy(zero_copy_only=False)
         if not matches.any():
             break
     return matches

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from ...data.comparison import MEANINGFUL_PERCENT
 from .locus import Finemapped
 
-MEANINGFUL_PERCENT = 10
 DISTINCT_R2 = 0.7
 
 

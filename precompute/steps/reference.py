@@ -73,9 +73,7 @@ def with_rsids(variants: Variants, rsids: Sequence[Source]) -> Variants:
         names |= {(site[0], None, None): site[3] for site in sites}  # type: ignore[misc]
     ours = zip(variants.pos.tolist(), variants.other, variants.effect, strict=True)
     found = np.array([first_rsid(names.get((pos, a, b)) or names.get((pos, b, a), "")) for pos, a, b in ours], object)
-    renamed = replace(variants, rsid=np.where(pd.isna(variants.rsid), found, variants.rsid))
-    renamed.__dict__["keys"] = variants.keys
-    return renamed
+    return replace(variants, rsid=np.where(pd.isna(variants.rsid), found, variants.rsid))
 
 
 def _genes(out: Output, *, path: Path, chain: Path | None) -> None:

@@ -9,9 +9,9 @@ import pandas as pd
 from ...data.formats.genotypes import Panel
 from ...data.formats.sample_table import COHORT, read_groups
 from ...data.ld import Correlations, ld_factor
-from ..finemap.conditional import covariate_basis, scan
+from ..finemap.conditional import scan
 from ..finemap.locus import Linked, finemap
-from ..finemap.populations import MIN_GROUP, adjusted, interaction_test
+from ..finemap.populations import MIN_GROUP, group_means, interaction_test
 from ..output import Output
 from ..runner import Results, Step, Task, read_parts
 from .qtl import EXPRESSION, GENES, Measured, gene_blocks, one_of_each, subset_regression
@@ -72,10 +72,7 @@ def _cohorts(
         f, df, nlp = interaction_test(y[people], dosage[people], cohorts[people], covariates[people])
         lead = {"locus": locus, "variant": variant}
         out.frame("interactions", signals[["method", "signal"]], f=f, df=df, neg_log10_p=nlp, **lead)
-        values = pd.Series(adjusted(y[people], covariate_basis(covariates[people])))
-        groups = values.groupby([cohorts[people], dosage[people].round().astype(int)]).agg(["size", "mean", "std"])
-        groups = groups[groups["size"] >= MIN_GROUP].reset_index()
-        out.frame("genotype_means", groups.set_axis(["cohort", "copies", "people", "mean", "sd"], axis=1), **lead)
+        out.frame("genotype_means", group_means(y[people], dosage[people], cohorts[people], covariates[people]), **lead)
 
 
 def _redraws(

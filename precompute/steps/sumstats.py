@@ -134,8 +134,8 @@ def _packed(table: pa.Table) -> dict[str, Any]:
 def _thin(pos: np.ndarray, nlp: np.ndarray) -> np.ndarray:
     """The strongest row of each cell of a grid that is finer than a genome-wide plot's points."""
     height = np.where(nlp < 8, nlp * 8, 64 + 40 * np.log(np.maximum(nlp, 8) / 8)).astype(np.int64)
-    cells, names = pd.factorize((pos // _MANHATTAN_BIN).astype(np.int64) << 16 | height)
-    best = np.zeros(len(names), nlp.dtype)
+    cells = (pos - pos[0]) // _MANHATTAN_BIN * (height.max() + 1) + height
+    best = np.zeros(cells.max() + 1, nlp.dtype)
     np.maximum.at(best, cells, nlp)
     winners = np.flatnonzero(nlp == best[cells])
     return np.sort(winners[np.unique(cells[winners], return_index=True)[1]])
