@@ -4,11 +4,9 @@ A page has hundreds, and building each as a Python component takes a fifth of it
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 
-@cache
 def __getattr__(tag: str) -> Callable[..., dict[str, Any]]:
     if not tag[0].isupper():
         raise AttributeError(tag)
