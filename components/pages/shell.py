@@ -67,7 +67,8 @@ def layout(catalogue: Catalogue) -> Node:
         html.Aside(id="aside", className="card"),
     ]
     main = [html.Div(id="above"), html.Div(stage, id="stage", hidden=True), html.Div(id="below")]
-    return Div([dcc.Store(id="address"), dcc.Store(id="shown"), html.Header(header, className="top"), html.Main(main)])
+    frame: list[Node] = [html.Header(header, className="top"), html.Main(main)]
+    return Div([dcc.Store(id="address"), dcc.Store(id="shown"), *frame])
 
 
 def content(catalogue: Catalogue, address: str, width: float) -> Content:
