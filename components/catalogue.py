@@ -31,7 +31,10 @@ class Catalogue(Resource):
             locus)
                 genes USING (locus)
             ORDER BY trait, try_cast(chrom AS INTEGER), chrom, start, locus""")
-        return {row["locus"]: row | {"title": locus_title(row), "order": at} for at, row in enumerate(rows)}
+        return {
+            row["locus"]: row | {"title": locus_title(row), "order": at, "significant": self._is_significant(row)}
+            for at, row in enumerate(rows)
+        }
 
     @cached_property
     def trait_names(self) -> list[str]:
@@ -81,6 +84,10 @@ class Catalogue(Resource):
         inside = np.flatnonzero((end >= region.start) & (start <= region.end))
         return {name: values[inside] for name, values in rows.items()}
 
+    def _is_significant(self, locus: Row) -> bool:
+        """Whether it has a signal, fine-mapped or not."""
+        return bool((locus["neg_log10_p"] or 0) > -np.log10(self.traits[locus["trait"]]["threshold"]))
+
     def _read_chromosome(self, table: str, chrom: str) -> Arrays:
         return self.arrays(f"FROM {table} WHERE chrom = ?", chrom)
 
@@ -93,7 +100,7 @@ class Catalogue(Resource):
         """The loci with a signal before and after this one, in its trait."""
         trait = self.loci[locus]["trait"]
         order = [
-            key for key, row in self.loci.items() if key == locus or (row["trait"] == trait and row["status"] == "ok")
+            key for key, row in self.loci.items() if key == locus or (row["trait"] == trait and row["significant"])
         ]
         at = order.index(locus)
         return order[at - 1] if at else None, order[at + 1] if at + 1 < len(order) else None

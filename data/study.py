@@ -283,7 +283,9 @@ class Study(Section):
             name = getattr(section, "name", "")
             where = f'[[{kind}]] "{name}"' if name else f"[{kind}]"
             identity = (kind, *([section.trait] if isinstance(section, Finemapping) else []), name.lower())
-            if (identity := ("trait", name.lower()) if isinstance(section, Trait) else identity) in seen:
+            if (
+                identity := ("trait", name.lower().replace(" ", "_")) if isinstance(section, Trait) else identity
+            ) in seen:
                 raise ValueError(f"{where}: that name is taken. Choose another")
             seen.add(identity)
             if isinstance(section, Planned):

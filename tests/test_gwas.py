@@ -14,6 +14,7 @@ from helpers import GENETICS, PANEL, build, need_shared, read, save, serving, wr
 
 import locuslens
 from locuslens import InputError
+from locuslens.components.pages.shell import content
 from locuslens.data.formats.genotypes import Panel, Source
 from locuslens.data.genome import Region
 from locuslens.precompute import public_data
@@ -133,6 +134,7 @@ def test_without_a_panel_a_locus_gets_abf_and_the_mhc_is_flagged(built, stats):
 def test_a_file_of_only_significant_rows_is_drawn_but_not_fine_mapped(built, stats):
     resource = built(stats.query("LOG10P > 1.5"))
     assert set(resource.table("loci").status) == {"not tested"} and "signals" not in resource.tables
+    assert all(locus in str(content(resource, "", 1200).above[-1]) for locus in resource.loci)
 
 
 def test_a_wrong_build_stops_with_keys_from_both_sides_and_a_chain_mends_it(built, stats, tmp_path):
@@ -243,14 +245,14 @@ def test_open_fetches_references_on_request_and_goes_to_the_top_locus(inputs, tm
     people = "sample\tpop\tsuper_pop\n" + "".join(
         f"PERSON{n:04}\tX\t{'EUR' if n < 300 else 'AFR'}\n" for n in range(400)
     )
-    for name, content in {
+    for name, data in {
         vcf: (inputs / "genotypes.vcf.gz").read_bytes(),
         f"{vcf}.tbi": (inputs / "genotypes.vcf.gz.tbi").read_bytes(),
         public_data._GENES["GRCh38"]: gzip.compress((inputs / "genes.gtf").read_bytes()),
         public_data._PEOPLE: people.encode(),
     }.items():
         (mirror / name).parent.mkdir(parents=True, exist_ok=True)
-        (mirror / name).write_bytes(content)
+        (mirror / name).write_bytes(data)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=mirror)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

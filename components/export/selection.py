@@ -26,7 +26,7 @@ def select_loci(catalogue: Catalogue, names: Sequence[str], traits: Sequence[str
     _require_traits(catalogue, traits)
     if not names:
         rows = [row for row in catalogue.loci.values() if not traits or row["trait"] in traits]
-        if not (rows := [row for row in rows if row["status"] == "ok" or not with_signal]) and with_signal:
+        if not (rows := [row for row in rows if row["significant"] or not with_signal]) and with_signal:
             raise InputError("No locus has a signal. Name the loci that you want.")
         return [row["locus"] for row in rows]
     chosen = set()

@@ -56,7 +56,7 @@ def manhattan(catalogue: Catalogue, view: View, page: Page) -> Plot:
     x, y = np.array([(row["pos"] + offsets[row["chrom"]]) / 1e6 for row in loci]), leads["neg_log10_p"]
     names = [row["symbol"] or (row["top_genes"] or [row["rsid"]])[0] for row in loci]
     first = canvas.name_points([row["locus"] for row in loci], names, "locus/")
-    has_signal = np.array([row["status"] == "ok" for row in loci], bool)
+    has_signal = np.array([row["significant"] for row in loci], bool)
     for rows, colour, size, name in [
         (~has_signal, _CHROM_COLOURS[0], 0.45, "no signal"),
         (has_signal, ACCENT, 0.62, "locus"),

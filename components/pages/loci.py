@@ -35,14 +35,14 @@ def loci_page(screen: Screen) -> list[Node]:
         plots = w.figure_card(screen, "manhattan", "Each point is a gene's strongest variant; click one to open it.")
     which, words = view.choice("show", ["signal", "all"]), view.get("filter").strip().lower()
     own = [row for row in catalogue.loci.values() if row["trait"] == trait["trait"]]
-    with_signal = [row for row in own if row["status"] in ("ok", "failed")]
+    with_signal = [row for row in own if row["significant"] or row["status"] == "failed"]
     rows = [row for row in (own if which == "all" else with_signal) if not words or words in searchable(row)]
     rows.sort(key=lambda row: -(row["neg_log10_p"] or 0))
     options = {"signal": f"With a signal ({len(with_signal):,})", "all": f"All ({len(own):,})"}
     tools = [
         w.choices(screen, "", "show", options, which, page=None) if len(own) > len(with_signal) else None,
         w.form(view.but(page=None), w.text_box("filter", "Filter the loci", view.get("filter"), placeholder="Filter")),
-        w.download("Download", "loci"),
+        w.download("Download", "loci") if own else None,
     ]
     nothing = (
         "No locus matches."

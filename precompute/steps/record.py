@@ -33,7 +33,7 @@ class Locus:
     @property
     def id(self) -> str:
         place = gene_id(self.phenotype) if self.phenotype else "-".join(map(str, self.region or ()))
-        return f"{_slug(self.trait)}-{_slug(place)}"
+        return f"{_slug(self.trait.replace(' ', '_'))}-{_slug(place)}"
 
 
 def span_of(loci: Sequence[Locus]) -> Region | None:
@@ -205,5 +205,5 @@ def _top(marginal: Scan) -> int:
 
 def _slug(name: str) -> str:
     """A name that is safe in addresses and file names. Names that differ keep different slugs."""
-    plain = re.sub(r"[^A-Za-z0-9.-]+", "_", name.replace(" ", "_"))[:80].lstrip(".-")
+    plain = re.sub(r"[^A-Za-z0-9.-]+", "_", name)[:80].lstrip(".-")
     return plain if plain == name else f"{plain.strip('_')}.{hashlib.sha256(name.encode()).hexdigest()[:6]}".lstrip(".")
