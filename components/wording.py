@@ -134,3 +134,7 @@ def probability(value: float | None) -> str:
 
 def p_value(nlp: float | None) -> str:
     return "" if nlp is None or nlp != nlp else format_p(nlp)
+
+
+def simulated(is_simulated: bool) -> list[str]:
+    return ["Simulated data."] * is_simulated

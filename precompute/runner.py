@@ -69,9 +69,11 @@ def read_parts(
         return pd.DataFrame(columns=columns or [])
     keep = pc.scalar(True)
     for name, value in where.items():
-        keep &= pc.field(name).isin(value) if isinstance(value, list) else pc.field(name) == value
-    if isinstance(where.get("locus"), list) and not where["locus"]:
-        keep = pc.scalar(False)
+        if isinstance(value, list):
+            # Arrow cannot infer the type of an empty list.
+            keep &= pc.field(name).isin(value) if value else pc.scalar(False)
+        else:
+            keep &= pc.field(name) == value
     if region:
         keep &= (
             (pc.field("chrom") == region.chrom) & (pc.field("pos") >= region.start) & (pc.field("pos") <= region.end)

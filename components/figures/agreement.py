@@ -7,9 +7,9 @@ from ...data.flags import method_label
 from ...data.resource import Arrays
 from ..catalogue import Catalogue
 from ..view import View
+from ..wording import simulated
 from .canvas import Axis, Canvas, Page, Plot
 from .comparison import draw_upset, method_pair
-from .genome import simulated
 from .style import ACCENT, RULE, WARNING, tint
 
 OF_TRAIT = "($1 = '' OR trait = $1)"
@@ -73,7 +73,7 @@ def effect_changes(catalogue: Catalogue, view: View, page: Page) -> Plot:
         f"What conditioning on all other leads changes for {len(delta):,} stepwise signals, leaving out each locus's "
         "last. The outer bars collect all larger changes."
     )
-    return canvas.finish(caption, warnings=simulated(catalogue))
+    return canvas.finish(caption, warnings=simulated(catalogue.simulated))
 
 
 def set_sizes(catalogue: Catalogue, view: View, page: Page) -> Plot:
@@ -117,7 +117,7 @@ def set_sizes(catalogue: Catalogue, view: View, page: Page) -> Plot:
         f"Sizes of the sets of {method_label(first)} and {method_label(second)} that share a variant, by the "
         "share of their union that both hold."
     )
-    return canvas.finish(caption, warnings=simulated(catalogue))
+    return canvas.finish(caption, warnings=simulated(catalogue.simulated))
 
 
 def study_upset(catalogue: Catalogue, view: View, page: Page) -> Plot:
@@ -138,4 +138,4 @@ def study_upset(catalogue: Catalogue, view: View, page: Page) -> Plot:
     canvas = Canvas(page, title="Set membership")
     draw_upset(canvas, methods, {group: size for group, size in sizes.items() if group})
     caption = "Members of trusted sets, by the methods that hold them. Not every method is run on every trait."
-    return canvas.finish(caption, warnings=simulated(catalogue))
+    return canvas.finish(caption, warnings=simulated(catalogue.simulated))

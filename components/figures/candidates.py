@@ -9,8 +9,8 @@ from .. import wording
 from ..catalogue import Catalogue
 from ..priorities import Priorities, priorities
 from ..view import View
+from ..wording import simulated
 from .canvas import Axis, Canvas, Page, Plot
-from .genome import simulated
 from .style import ACCENT, FAINT, MUTED, NLP, shorten, text_width, tint
 
 GENES_PER_PAGE = 30
@@ -46,7 +46,7 @@ def funnel(catalogue: Catalogue, view: View, page: Page) -> Plot:
             panel.boxes(0, rows.sum(), 0, 1, tint(ACCENT, 0.4 + 0.2 * at))
         canvas.source.append({"panel": "Funnel", "series": name, "y": np.array([rows.sum()]), "sets": sets})
     caption = f"Set members that pass each step; {rule.describe(catalogue.tier_sources)}."
-    return canvas.finish(caption, warnings=simulated(catalogue))
+    return canvas.finish(caption, warnings=simulated(catalogue.simulated))
 
 
 def score_by_size(catalogue: Catalogue, view: View, page: Page) -> Plot:
@@ -85,7 +85,7 @@ def score_by_size(catalogue: Catalogue, view: View, page: Page) -> Plot:
         + (f" Sets with no tier data are left out ({(~known).sum():,})." if not known.all() else "")
     )
     caption = f"Each set's best tier score against its size; {found.rule.describe(catalogue.tier_sources)}."
-    return canvas.finish(caption, warnings=simulated(catalogue))
+    return canvas.finish(caption, warnings=simulated(catalogue.simulated))
 
 
 def cell_type_dots(catalogue: Catalogue, view: View, page: Page) -> Plot:
@@ -169,4 +169,4 @@ def cell_type_dots(catalogue: Catalogue, view: View, page: Page) -> Plot:
         canvas.gap(0.5)
         canvas.notes.append(f"Genes {first + 1} to {min(genes, first + GENES_PER_PAGE)} of the {genes:,} with a match.")
     caption = "The share of each all-but-one set that is listed as an eQTL of the same gene in each cell type."
-    return canvas.finish(caption, warnings=simulated(catalogue))
+    return canvas.finish(caption, warnings=simulated(catalogue.simulated))

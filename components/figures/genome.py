@@ -6,15 +6,12 @@ from ...data.errors import InputError
 from ...data.genome import chrom_rank
 from ..catalogue import Catalogue
 from ..view import View
+from ..wording import simulated
 from .canvas import Axis, Canvas, Page, Plot
 from .style import ACCENT, INK, NLP, RULE, text_width
 
 _CHROM_COLOURS = ("#8fa3bd", "#c0ccdb")
 MAX_LABELS = 25
-
-
-def simulated(catalogue: Catalogue) -> list[str]:
-    return ["Simulated data."] * catalogue.simulated
 
 
 def manhattan(catalogue: Catalogue, view: View, page: Page) -> Plot:
@@ -88,7 +85,7 @@ def manhattan(catalogue: Catalogue, view: View, page: Page) -> Plot:
         f"Association of {trait['trait']} ({catalogue.about['build']}). {what} The dashed line is p = "
         f"{trait['threshold']:g}."
     )
-    return canvas.finish(caption, warnings=simulated(catalogue))
+    return canvas.finish(caption, warnings=simulated(catalogue.simulated))
 
 
 def qq(catalogue: Catalogue, view: View, page: Page) -> Plot:
@@ -105,4 +102,4 @@ def qq(catalogue: Catalogue, view: View, page: Page) -> Plot:
     panel.text([0.06 * expected.max()], [0.95 * highest], [f"λ = {trait['inflation']:.2f}"], side="right", colour=INK)
     canvas.close_columns(column)
     caption = f"Observed against expected p-values of {trait['trait']}. λ is the median chi-square over its null value."
-    return canvas.finish(caption, warnings=simulated(catalogue))
+    return canvas.finish(caption, warnings=simulated(catalogue.simulated))

@@ -93,7 +93,7 @@ def locus_title(locus: LocusData) -> str:
 def locus_warnings(locus: LocusData) -> list[str]:
     flags = wording.warnings(locus)
     return [
-        *["Simulated data."] * locus.resource.simulated,
+        *wording.simulated(locus.resource.simulated),
         f"{wording.ld_source(locus)}.",
         *([f"Warnings: {'; '.join(flags)}."] if flags else []),
     ]

@@ -14,7 +14,6 @@ _BLOCK = 2048
 class Diagnosis:
     s: float
     expected_z: np.ndarray
-    flip_log_lr: np.ndarray
     flipped: np.ndarray
 
 
@@ -37,7 +36,7 @@ def diagnose(z: np.ndarray, factor: np.ndarray, *, n: float | None) -> Diagnosis
     diagonal = 1 - np.concatenate([block**2 @ weights for block in blocks])
     expected = z - (z - np.concatenate([block @ (weights * scores) for block in blocks])) / diagonal
     log_lr = _flip_log_lr(z, expected, np.sqrt(ridge / diagonal))
-    return Diagnosis(s, expected, log_lr, (log_lr > 2) & (np.abs(z) > 2))
+    return Diagnosis(s, expected, (log_lr > 2) & (np.abs(z) > 2))
 
 
 def _eigen(factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ...data import intervals
+from ...data.schema import TABLES
 from ..output import Output
 from ..prioritise.genes import MIN_H4, MIN_WEIGHT, SIGNAL, rank_genes
 from ..runner import Results, Step, Task, read_parts
@@ -73,7 +74,7 @@ def _evidence(
     ]
     symbols = {gene: symbol for *_, track in tracks for gene, symbol in zip(track.gene, track.symbol, strict=True)}
     symbols |= dict(zip(genes.gene, genes.symbol, strict=True))
-    colocs = read_parts(parts["coloc"], trait=trait)
+    colocs = read_parts(parts["coloc"], list(TABLES["coloc"].stored), trait=trait)
     # QTLs measured in the same people are one line of evidence.
     people = {row.trait: row.panel if row.in_sample else row.trait for row in read_parts(parts["traits"]).itertuples()}
     leads = read_parts(parts["signals"], trait=trait, trusted=True)
@@ -153,8 +154,8 @@ def _colocalisations(lead: Any, sets: pd.DataFrame, colocs: pd.DataFrame) -> lis
     same = set(map(tuple, here[here.variant.isin(own)][["method", "signal"]].to_numpy()))
     members = {row.variant for row in here.itertuples() if (row.method, row.signal) in same}
     answers: dict[tuple[str, str], list[Any]] = {}
-    for pair in colocs.itertuples():
-        if pair.locus == lead.locus and pd.notna(pair.other_gene):
+    for pair in colocs[colocs.locus == lead.locus].itertuples():
+        if pd.notna(pair.other_gene):
             # coloc.abf takes the locus whole, so what it finds shared may be another of the locus's signals.
             is_ours = pair.variant in members if pair.h4 >= 0.5 else lead.signal == 1
             if is_ours if pair.method == "abf" else (pair.method, pair.signal) in same:
